@@ -1,0 +1,3 @@
+from jumpback.cli.main import main
+
+main(prog_name="jumpback")

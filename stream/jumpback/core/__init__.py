@@ -1,0 +1,1 @@
+"""Messages, the automaton and the engine. Pure: no I/O and no clock."""

@@ -1,0 +1,75 @@
+"""The topics: how each is configured, and how to read one whole."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from time import monotonic
+from typing import Any
+
+from kafka import KafkaConsumer, TopicPartition
+from kafka.errors import KafkaTimeoutError, TopicAlreadyExistsError
+
+from jumpback.core.engine import IDLE_LIMIT
+from jumpback.core.times import DAY, HOUR
+from jumpback.service.kafka_clients import kafka_errors, new_admin, new_consumer
+from jumpback.service.settings import Settings
+
+EVENTS = "events"
+JUMP_BACKS = "jumpbacks"
+RECOMMENDATIONS = "recommendations"
+REJECTED = "rejected"
+CONTROL = "control"
+
+_PATIENCE_SECONDS = 30
+
+# Kafka only deletes from closed segments, so `segment.ms` bounds how long erased data can linger.
+_CONFIGS: dict[str, dict[str, object]] = {
+    EVENTS: {"message.timestamp.type": "LogAppendTime", "retention.ms": IDLE_LIMIT, "segment.ms": DAY},
+    JUMP_BACKS: {"cleanup.policy": "compact", "max.compaction.lag.ms": 7 * DAY, "segment.ms": DAY},
+    RECOMMENDATIONS: {"retention.ms": HOUR, "segment.ms": HOUR},
+    REJECTED: {"retention.ms": 7 * DAY, "segment.ms": DAY},
+    CONTROL: {"cleanup.policy": "compact"},
+}
+
+
+def create_topics(settings: Settings) -> None:
+    """Create those that are missing, with the broker's replication factor. Raises JumpbackError."""
+    with closing(new_admin(settings)) as admin, kafka_errors(settings):
+        existing = set(admin.list_topics())
+        for topic, configs in _CONFIGS.items():
+            if settings.name(topic) in existing:
+                continue
+            options = {
+                "num_partitions": 1 if topic in (REJECTED, CONTROL) else settings.partitions,
+                "configs": {name: str(value) for name, value in configs.items()},
+            }
+            with suppress(TopicAlreadyExistsError):  # another service is starting, too
+                admin.create_topics({settings.name(topic): options})
+        admin.wait_for_topics([settings.name(topic) for topic in _CONFIGS])
+
+
+def assign_all(consumer: KafkaConsumer, topic_name: str) -> list[TopicPartition]:
+    """Give a consumer every partition of a topic."""
+    partitions = [
+        TopicPartition(topic_name, p) for p in sorted(consumer.partitions_for_topic(topic_name) or ())
+    ]
+    consumer.assign(partitions)
+    return partitions
+
+
+def read_topic(settings: Settings, topic: str) -> Iterator[Any]:
+    """Yield every record that a topic holds now. Blocks; raises JumpbackError rather than stop short."""
+    with (
+        closing(new_consumer(settings, max_poll_records=10_000, fetch_max_wait_ms=50)) as consumer,
+        kafka_errors(settings),
+    ):
+        partitions = assign_all(consumer, settings.name(topic))
+        ends = consumer.end_offsets(partitions) if partitions else {}
+        deadline = monotonic() + _PATIENCE_SECONDS
+        while any(
+            consumer.position(partition, _PATIENCE_SECONDS * 1000) < end for partition, end in ends.items()
+        ):
+            for records in consumer.poll(timeout_ms=200).values():
+                yield from records
+                deadline = monotonic() + _PATIENCE_SECONDS
+            if monotonic() > deadline:
+                raise KafkaTimeoutError(f"no answer while reading {settings.name(topic)}")
