@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 import msgspec
+from redis.client import Pipeline
 
 from jumpback.service.settings import Settings
 from jumpback_model.history import VERSION, History
@@ -28,16 +29,24 @@ def material_field(material: str) -> str:
     return f"m:{material}"
 
 
-def all_fields(history: History) -> Iterable[str]:
-    yield from map(student_field, history.students)
-    yield from map(material_field, history.materials)
+def all_fields(history: History) -> list[str]:
+    return [*map(student_field, history.students), *map(material_field, history.materials)]
 
 
-def encode_field(history: History, field: str) -> bytes | None:
-    """What Redis should hold in a field, or None if it should hold nothing."""
-    kind, _, name = field.partition(":")
-    record = (history.students if kind == "s" else history.materials).get(name)
-    return None if record is None else _FORMAT + msgspec.msgpack.encode(record)
+def differing_fields(old: History, new: History) -> list[str]:
+    return [
+        field for field in {*all_fields(old), *all_fields(new)} if _record(old, field) != _record(new, field)
+    ]
+
+
+def stage_fields(transaction: Pipeline, settings: Settings, history: History, fields: Iterable[str]) -> None:
+    """Queue what makes these fields agree with `history`. One that it lacks is deleted."""
+    key = history_key(settings)
+    for field in fields:
+        if record := _record(history, field):
+            transaction.hset(key, field, _FORMAT + msgspec.msgpack.encode(record))
+        else:
+            transaction.hdel(key, field)
 
 
 def decode_record(raw: bytes | None, shape: type[Record]) -> Record | None:
@@ -48,3 +57,8 @@ def decode_record(raw: bytes | None, shape: type[Record]) -> Record | None:
         return msgspec.msgpack.decode(raw[1:], type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
+
+
+def _record(history: History, field: str) -> object | None:
+    kind, _, name = field.partition(":")
+    return (history.students if kind == "s" else history.materials).get(name)

@@ -1,0 +1,71 @@
+"""A pinned model. The decision and the file are both kept in Kafka, so that losing Redis undoes neither."""
+
+from contextlib import closing
+
+from jumpback.core.errors import JumpbackError
+from jumpback.service.control import Control, read_control, record_pin
+from jumpback.service.kafka_clients import kafka_errors, new_producer
+from jumpback.service.registry import Registry, open_model
+from jumpback.service.settings import Settings
+from jumpback.service.topics import PINNED, read_topic
+from jumpback.service.training_topic import delete_records
+from jumpback_model.files import dump_model
+from jumpback_model.models import FALLBACK, Model
+
+PART_BYTES = 500_000  # a broker's usual limit for a record is 1 MB
+
+
+def pin(settings: Settings, registry: Registry, model: Model) -> None:
+    """Put a model in service until it is released. Raises JumpbackError."""
+    if any(map(model.learned_from, read_control(settings).erased)):
+        raise JumpbackError(f"model {model.name} learned from a student who has been erased")
+    if model is not FALLBACK:
+        _save_file(settings, model)
+        registry.add(model)
+    record_pin(settings, model.name)
+    registry.pin(model.name)
+    _delete_files(settings, but=model.name)
+
+
+def release(settings: Settings, registry: Registry) -> None:
+    """Let the trainer promote again."""
+    record_pin(settings, None)
+    registry.pin(None)
+    _delete_files(settings)
+
+
+def enforce(settings: Settings, registry: Registry, control: Control) -> list[str]:
+    """Make the registry agree with the control topic. Returns the names of the models that it retired."""
+    retired = registry.retire(control.erased)
+    if (name := control.pinned) and not registry.find(name):
+        if not (file := _read_file(settings, name)):  # it was released after `control` was read
+            return retired
+        model = open_model(name, file)
+        if any(map(model.learned_from, control.erased)):
+            release(settings, registry)
+            return retired
+        registry.add(model)
+    registry.pin(name)
+    return retired
+
+
+def _save_file(settings: Settings, model: Model) -> None:
+    file = dump_model(model)
+    with closing(new_producer(settings)) as producer, kafka_errors(settings):
+        for at in range(0, len(file), PART_BYTES):
+            key = f"{model.name}/{at:012}".encode()
+            producer.send(settings.name(PINNED), file[at : at + PART_BYTES], key).get(timeout=30)
+
+
+def _read_file(settings: Settings, name: str) -> bytes:
+    return b"".join(part for key, part in _read_parts(settings) if key.startswith(f"{name}/"))
+
+
+def _delete_files(settings: Settings, but: str = "") -> None:
+    if keys := [key for key, _ in _read_parts(settings) if not key.startswith(f"{but}/")]:
+        delete_records(settings, PINNED, keys)
+
+
+def _read_parts(settings: Settings) -> list[tuple[str, bytes]]:
+    latest = {record.key.decode(): record.value for record in read_topic(settings, PINNED)}
+    return sorted((key, part) for key, part in latest.items() if part)
