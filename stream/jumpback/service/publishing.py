@@ -1,0 +1,32 @@
+"""Sends a log to the events topic, as a reader would have."""
+
+from collections.abc import Iterable, Iterator
+from time import monotonic, sleep
+
+from jumpback.core.events import Event
+from jumpback.core.times import SECOND
+from jumpback.service.client import Client
+from jumpback.service.settings import Settings
+
+
+def publish(settings: Settings, events: Iterable[Event], speed: float | None = None) -> int:
+    """Send events unchanged, as fast as possible or at `speed` times real time. Returns how many.
+
+    Blocks until Kafka has them all, or raises JumpbackError.
+    """
+    sent = 0
+    with Client(settings.kafka, settings.prefix) as client:
+        for event in _paced(events, speed) if speed else events:
+            client.send(event)
+            sent += 1
+    return sent
+
+
+def _paced(events: Iterable[Event], speed: float) -> Iterator[Event]:
+    start = None
+    for event in events:
+        due = event.time / SECOND / speed
+        if start is None:
+            start = monotonic() - due
+        sleep(max(0, start + due - monotonic()))
+        yield event
