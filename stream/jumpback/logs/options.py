@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import webencodings
+
 from jumpback.core.errors import JumpbackError
 from jumpback.core.events import Action, Event
 
@@ -33,6 +35,8 @@ class ReadOptions:
         _require("--page-is", [self.page_is], PAGE_MEANINGS)
         _require("--column", list(self.columns), FIELDS)
         _require("--action", list(self.actions.values()), ACTIONS)
+        if webencodings.lookup(self.encoding) is None:
+            raise JumpbackError(f"--encoding: {self.encoding!r} is not one such as windows-1252 or shift_jis")
         try:
             ZoneInfo(self.timezone)
         except (ZoneInfoNotFoundError, ValueError, OSError):

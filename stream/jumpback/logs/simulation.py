@@ -16,7 +16,9 @@ from jumpback.core.errors import JumpbackError
 from jumpback.core.events import MAX_PAGE, Action, Event
 from jumpback.core.times import DAY, HOUR, MINUTE, SECOND
 
-FIRST_CLASS = 1_775_466_000_000  # Monday 2026-04-06, 09:00 UTC
+STUDENTS, MATERIALS, EVENTS, PAGES = 60, 4, 40_000, (60, 100)
+
+FIRST_CLASS = 1_712_566_800_000  # Monday 2024-04-08, 09:00 UTC
 WEEKS = 14
 FIRST_DAY_SHARE = 0.27
 EVENTS_PER_SITTING = 83
@@ -32,11 +34,11 @@ class Material(NamedTuple):
 
 
 def simulate(
-    students: int = 60,
-    materials: int = 4,
-    events: int = 40_000,
+    students: int = STUDENTS,
+    materials: int = MATERIALS,
+    events: int = EVENTS,
     seed: int = 0,
-    pages: tuple[int, int] = (60, 100),
+    pages: tuple[int, int] = PAGES,
 ) -> Iterator[Event]:
     """Yield exactly `events` events in order of time. Memory grows with the students, not with the events."""
     if students < 1 or materials < 1 or events < 0:

@@ -18,7 +18,7 @@ class Replayed:
 
 
 def replay(settings: Settings, jump_backs: Iterable[JumpBack]) -> Replayed:
-    """Block until Kafka has every jump-back, or raise JumpbackError. A repeat has the same keys, so is harmless."""
+    """Block until Kafka has every jump-back, or raise JumpbackError. A repeat has the same keys."""
     create_topics(settings)
     erased, topic, replayed = read_control(settings).erased, settings.name(JUMP_BACKS), Replayed()
     failures: list[Exception] = []

@@ -6,19 +6,22 @@ from time import monotonic, sleep
 from jumpback.core.events import Event
 from jumpback.core.times import SECOND
 from jumpback.service.client import Client
+from jumpback.service.control import read_control
 from jumpback.service.settings import Settings
 
 
 def publish(settings: Settings, events: Iterable[Event], speed: float | None = None) -> int:
     """Send events unchanged, as fast as possible or at `speed` times real time. Returns how many.
 
-    Blocks until Kafka has them all, or raises JumpbackError.
+    Erased students are left out. Blocks until Kafka has them all, or raises JumpbackError.
     """
     sent = 0
-    with Client(settings.kafka, settings.prefix) as client:
+    with Client(settings=settings) as client:
+        erased = read_control(settings).erased
         for event in _paced(events, speed) if speed else events:
-            client.send(event)
-            sent += 1
+            if event.student not in erased:
+                client.send(event)
+                sent += 1
     return sent
 
 

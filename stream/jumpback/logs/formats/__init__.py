@@ -1,0 +1,49 @@
+"""One file for each format, and the choice among them."""
+
+from collections.abc import Sequence
+
+from jumpback.core.errors import JumpbackError
+from jumpback.logs.formats import bookroll, caliper, native, openedx, xapi
+from jumpback.logs.formats.layout import Layout, Record, Vocabulary
+from jumpback.logs.options import ReadOptions
+
+HEADER_WITHIN = 100  # rows, which leaves room for a title and notes
+EMPTY = "it is empty"
+
+
+class NotALog(JumpbackError):
+    """In a folder such a file is passed over, unless it comes `close` to being a log."""
+
+    def __init__(self, cause: str, close: bool = False) -> None:
+        super().__init__(cause)
+        self.close = close
+
+
+def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> tuple[int, Layout]:
+    """The first of these rows that is a known header. Raises NotALog, naming what the nearest one lacks."""
+    layouts = {"jumpback": native.layout(options), "bookroll": bookroll.EVENT_STREAM}
+    chosen = [layout for name, layout in layouts.items() if options.format in (None, name)]
+    for number, row in enumerate(rows):
+        for layout in (*chosen, bookroll.LECTURE_MATERIAL):
+            if not layout.missing(row):
+                return number, layout
+    if not chosen:
+        raise NotALog(f"--format {options.format} reads JSON records, and this is a table")
+    pairs = [(layout, row) for row in rows or [[]] for layout in chosen]
+    layout, row = min(pairs, key=lambda pair: len(pair[0].missing(pair[1])) / len(pair[0].required))
+    missing = layout.missing(row)
+    lacking = ", ".join(sorted(layout.spellings[column][0] for column in missing))
+    close = len(missing) == 1 and bool(layout.candidates(row).keys() & {"page", "to"})
+    raise NotALog(
+        f"not a known log: it has no column {lacking}; name yours with --column FIELD=COLUMN", close
+    )
+
+
+def find_vocabulary(records: Sequence[Record], options: ReadOptions) -> Vocabulary | None:
+    """The nested format of these records, if they have one."""
+    for vocabulary in (xapi.STATEMENTS, caliper.EVENTS, openedx.TRACKING_LOG):
+        if options.format == vocabulary.name:
+            return vocabulary
+        if not (options.format or options.columns) and any(map(vocabulary.recognises, records)):
+            return vocabulary
+    return None

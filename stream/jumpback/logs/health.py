@@ -1,0 +1,56 @@
+"""Damage that makes a whole log unfit: reading on would give wrong jump-backs, not just fewer."""
+
+import polars as pl
+
+from jumpback.core.errors import JumpbackError
+from jumpback.core.times import MINUTE
+from jumpback.logs.tally import describe
+from jumpback.logs.times import lack_seconds
+
+
+def require_intact_names(rows: pl.DataFrame) -> None:
+    """A damaged name would merge different students or materials, and nothing could part them again."""
+    damages = {
+        "\ufffd": "is not in the expected encoding; name the file's with --encoding",
+        r"^\d([.,]\d{1,9})?E\+\d\d$": "was rounded by a spreadsheet; export it again with the column as text",
+    }
+    for name in ("student", "material", "session"):
+        names = rows[name].unique()
+        for pattern, cause in damages.items():
+            if names.str.contains(pattern).any():
+                line, value = rows.filter(pl.col(name).str.contains(pattern)).select("line", name).row(0)
+                raise JumpbackError(f"line {line}: the {name} {value[:60]!r} {cause}")
+
+
+class Health:
+    """Running counts over one log's rows, leaving out those that were skipped."""
+
+    def __init__(self) -> None:
+        self.rows = self.rejected = self.timed = self.without_seconds = self.off_the_minute = self.minutes = 0
+        self.first_fault = ""
+
+    def note(self, rows: pl.DataFrame, times: pl.Series, rejected: pl.DataFrame) -> None:
+        self.rows += rows.height
+        self.rejected += rejected.height
+        self.timed += times.count()
+        self.without_seconds += lack_seconds(rows["time"], times)
+        self.off_the_minute += int((times % MINUTE != 0).sum())
+        if not self.off_the_minute:
+            self.minutes += times.drop_nulls().n_unique()
+        if rejected.height and not self.first_fault:
+            self.first_fault = describe(rejected.row(0, named=True))
+
+    def require_seconds(self) -> None:
+        # Some programs leave out `:00`, so one time in 60 may lack its seconds by right.
+        most = min(self.timed / 2, 5 + self.timed / 20)
+        if self.without_seconds > most or (self.minutes >= 10 and not self.off_the_minute):
+            raise JumpbackError(
+                "its times have lost their seconds, so a read cannot be told from a glance; export it again "
+                "(a spreadsheet keeps them in the cell format yyyy-mm-dd hh:mm:ss)"
+            )
+
+    def require_mostly_good(self) -> None:
+        if self.rejected > self.rows / 2:
+            raise JumpbackError(
+                f"{self.rejected:,} of {self.rows:,} rows are bad, such as {self.first_fault}"
+            )

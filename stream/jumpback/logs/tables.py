@@ -1,0 +1,85 @@
+"""Logs whose cells come ready cut: sheets, Parquet and data frames. CSV ends up here, too."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from jumpback.core.errors import JumpbackError
+from jumpback.logs.cells import NOTHING, as_text, trimmed
+from jumpback.logs.formats import HEADER_WITHIN, NotALog, find_header
+from jumpback.logs.formats.layout import Layout
+from jumpback.logs.options import ReadOptions
+
+BATCH_ROWS = 200_000
+
+
+@dataclass(frozen=True)
+class Table:
+    """One log, as drafts in the order of its rows."""
+
+    format: str
+    drafts: Iterable[pl.DataFrame]
+    sheet: str = ""
+
+
+def drafts_of_cells(
+    batches: Iterable[pl.DataFrame], layout: Layout, header: Sequence[str]
+) -> Iterator[pl.DataFrame]:
+    """Convert batches that have the layout's columns, as text, and `line`."""
+    places = layout.places(header)
+    # Files that were joined end to end repeat their header.
+    is_header = pl.all_horizontal(
+        pl.col(column).eq_missing(header[places[column]].strip()) for column in layout.required - {"student"}
+    )
+    # Otherwise one `NULL` would be every event's id, and all but the first would count as resent.
+    optional = [
+        pl.when(~pl.col(column).is_in(NOTHING)).then(column)
+        for column in places.keys() & {"session", "id", "via"}
+    ]
+    for batch in batches:
+        yield layout.convert(trimmed(batch).filter(~is_header).with_columns(optional))
+
+
+def frame_table(frame: pl.LazyFrame, options: ReadOptions) -> Table:
+    schema = frame.collect_schema()
+    header = schema.names()
+    _, layout = find_header([header], options)
+    names = {column: header[place] for column, place in layout.places(header).items()}
+    for name in names.values():
+        if schema[name].is_nested() or schema[name] == pl.Duration or schema[name] == pl.Object:
+            raise JumpbackError(f"the column {name!r} holds {schema[name]}; it needs text, numbers or times")
+    chosen = frame.select(**{column: pl.nth(header.index(name)) for column, name in names.items()})
+    batches = (
+        batch.with_columns(as_text(batch[column]) for column in names)
+        for batch in chosen.with_row_index("line", 1).collect_batches(chunk_size=BATCH_ROWS)
+    )
+    return Table(layout.name, drafts_of_cells(batches, layout, header))
+
+
+def workbook_tables(workbook: bytes, options: ReadOptions) -> list[Table]:
+    """Every sheet that holds a log, as a log longer than one sheet goes on in the next."""
+    import fastexcel
+
+    tables, refusals = [], []
+    try:
+        reader = fastexcel.read_excel(workbook)
+        for name in reader.sheet_names:
+            sheet = reader.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            try:
+                tables.append(_sheet_table(sheet, name, options))
+            except NotALog as refusal:
+                refusals.append(refusal)
+    except fastexcel.FastExcelError:
+        raise NotALog("neither a readable workbook nor text; if it is an archive, unpack it", True) from None
+    if refusal_to_give := [refusal for refusal in refusals if refusal.close or not tables]:
+        raise refusal_to_give[0]
+    return tables
+
+
+def _sheet_table(sheet: pl.DataFrame, name: str, options: ReadOptions) -> Table:
+    top = sheet.head(HEADER_WITHIN).fill_null("").rows()
+    number, layout = find_header(top, options)
+    cells = sheet.select(**{column: pl.nth(place) for column, place in layout.places(top[number]).items()})
+    rows = cells.with_row_index("line", 1).slice(number + 1)
+    return Table(layout.name, drafts_of_cells(rows.iter_slices(BATCH_ROWS), layout, top[number]), name)
