@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
@@ -30,16 +31,18 @@ def real_servers():
 @pytest.fixture(scope="session")
 def servers(tmp_path_factory, request):
     if os.getenv("JUMPBACK_TEST_SERVERS"):  # those of `make servers`, which saves starting Kafka on each run
-        return Settings(partitions=4)
+        yield Settings(partitions=4)
+        return
     folder, kafka_port, redis_port = tmp_path_factory.mktemp("servers"), free_port(), free_port()
     if missing_programs() and not os.getenv("CI"):
         processes = [embedded_servers(folder, kafka_port, redis_port)]
     else:
         request.getfixturevalue("real_servers")
         processes = [redis_server(folder, redis_port), apache_kafka(folder, kafka_port)]
-    for process in processes:
-        request.addfinalizer(lambda started=process.start(): started.stop(signal.SIGKILL))
-    return Settings(kafka=f"127.0.0.1:{kafka_port}", redis=f"redis://127.0.0.1:{redis_port}", partitions=4)
+    with ExitStack() as exits:
+        for process in processes:
+            exits.callback(process.start().stop, signal.SIGKILL)
+        yield Settings(kafka=f"127.0.0.1:{kafka_port}", redis=f"redis://127.0.0.1:{redis_port}", partitions=4)
 
 
 @pytest.fixture

@@ -47,7 +47,7 @@ def with_rules(command: Command) -> Command:
 
 
 def with_monitoring(command: Command) -> Command:
-    """Adds `metrics_host` and `metrics_port`. No port is the default, so that services can share a machine."""
+    """Adds `metrics_host` and `metrics_port`. There is no default port: services may share a machine."""
     host = setting("--metrics-host", default="127.0.0.1", help="Where /metrics and /healthz listen.")
     port = setting("--metrics-port", type=click.IntRange(1, 65535), help="Serve /metrics and /healthz here.")
     return host(port(command))

@@ -43,6 +43,7 @@ class Engine:
         self.requests: list[Request] = []
         self.unanswered = 0
         self.resent = 0
+        self.shortcuts_taken = 0
 
     def apply(self, student: Student, event: Event, now: int) -> None:
         """Apply one event, which the log received at `now`."""
@@ -71,6 +72,8 @@ class Engine:
         session.seen = now
         if event.pages:
             session.pages = event.pages
+        if event.via == "shortcut":
+            self.shortcuts_taken += 1
 
         if step(session, event, self.rules, self.outcomes):
             self._ask(student, event, now, "back_flip")
@@ -79,16 +82,19 @@ class Engine:
 
     def _switch_session(self, student: Student, event: Event, now: int) -> Session:
         """Put the event's session first, new if need be, and let idle ones and the surplus go."""
-        session = _live_session(student, event, now)
-        if session is None:
-            state = UNSURE if now < self.unsure_until else READY
-            session = Session(event.material, event.session, event.time, event.time, state)
         others = [
             other
             for other in student.sessions
             if (other.material != event.material or other.name != event.session)
             and now - other.seen <= IDLE_LIMIT
         ]
+        session = _live_session(student, event, now)
+        if session is None:
+            met_before = any(
+                s.material == event.material and s.name == event.session for s in student.sessions
+            )
+            state = UNSURE if now < self.unsure_until and not met_before else READY
+            session = Session(event.material, event.session, event.time, event.time, state)
         student.sessions = [session, *others[: MAX_SESSIONS - 1]]
         return session
 

@@ -30,8 +30,9 @@ class Event(msgspec.Struct, gc=False, omit_defaults=True):
     via: str | None = None
 
 
-_Name = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_LENGTH)] | int
-_OptionalName = Annotated[str, msgspec.Meta(max_length=MAX_NAME_LENGTH)] | int | None
+_Digits = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+_Name = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_LENGTH)] | _Digits
+_OptionalName = Annotated[str, msgspec.Meta(max_length=MAX_NAME_LENGTH)] | _Digits | None
 _Page = Annotated[int, msgspec.Meta(ge=1, le=MAX_PAGE)] | None
 
 

@@ -24,6 +24,8 @@ def parse_time(value: str | float) -> int:
             moment = datetime.fromisoformat(value)
         except ValueError:
             raise InvalidMessage(f"time: {value[:40]!r} is not ISO 8601") from None
+        if len(value) <= len("2027-01-02"):
+            raise InvalidMessage(f"time: {value!r} has no time of day")
         millis = ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MILLISECOND
     else:
         millis = value * SECOND if value < SECONDS_BELOW else value

@@ -22,8 +22,10 @@ class Client:
     Settings that are not given come from the `JUMPBACK_*` variables. Every failure is a JumpbackError.
     """
 
-    def __init__(self, kafka: str | None = None, prefix: str | None = None) -> None:
-        self._settings = settings = Settings.from_env(kafka=kafka, prefix=prefix)
+    def __init__(
+        self, kafka: str | None = None, prefix: str | None = None, *, settings: Settings | None = None
+    ) -> None:
+        self._settings = settings = settings or Settings.from_env(kafka=kafka, prefix=prefix)
         self._failure: Exception | None = None
         create_topics(settings)
         self._producer = new_producer(settings, batch_size=1 << 17)

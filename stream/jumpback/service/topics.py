@@ -5,10 +5,12 @@ from contextlib import closing, suppress
 from time import monotonic
 from typing import Any
 
-from kafka import KafkaConsumer, TopicPartition
+from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
+from kafka.admin import ConfigResource
 from kafka.errors import KafkaTimeoutError, TopicAlreadyExistsError
 
 from jumpback.core.engine import IDLE_LIMIT
+from jumpback.core.errors import JumpbackError
 from jumpback.core.times import DAY, HOUR
 from jumpback.service.kafka_clients import kafka_errors, new_admin, new_consumer
 from jumpback.service.settings import Settings
@@ -18,33 +20,53 @@ JUMP_BACKS = "jumpbacks"
 RECOMMENDATIONS = "recommendations"
 REJECTED = "rejected"
 CONTROL = "control"
+PINNED = "pinned"
 
 _PATIENCE_SECONDS = 30
 
 # Kafka only deletes from closed segments, so `segment.ms` bounds how long erased data can linger.
+_COMPACTED = {"cleanup.policy": "compact", "max.compaction.lag.ms": 7 * DAY, "segment.ms": DAY}
 _CONFIGS: dict[str, dict[str, object]] = {
     EVENTS: {"message.timestamp.type": "LogAppendTime", "retention.ms": IDLE_LIMIT, "segment.ms": DAY},
-    JUMP_BACKS: {"cleanup.policy": "compact", "max.compaction.lag.ms": 7 * DAY, "segment.ms": DAY},
+    JUMP_BACKS: _COMPACTED,
     RECOMMENDATIONS: {"retention.ms": HOUR, "segment.ms": HOUR},
     REJECTED: {"retention.ms": 7 * DAY, "segment.ms": DAY},
-    CONTROL: {"cleanup.policy": "compact"},
+    CONTROL: _COMPACTED,
+    PINNED: _COMPACTED,
 }
 
 
 def create_topics(settings: Settings) -> None:
-    """Create those that are missing, with the broker's replication factor. Raises JumpbackError."""
+    """Create those that are missing, with the broker's replication factor. Blocks; raises JumpbackError."""
     with closing(new_admin(settings)) as admin, kafka_errors(settings):
         existing = set(admin.list_topics())
         for topic, configs in _CONFIGS.items():
             if settings.name(topic) in existing:
+                _correct(admin, settings.name(topic), configs)
                 continue
             options = {
-                "num_partitions": 1 if topic in (REJECTED, CONTROL) else settings.partitions,
+                "num_partitions": 1 if topic in (REJECTED, CONTROL, PINNED) else settings.partitions,
                 "configs": {name: str(value) for name, value in configs.items()},
             }
             with suppress(TopicAlreadyExistsError):  # another service is starting, too
                 admin.create_topics({settings.name(topic): options})
         admin.wait_for_topics([settings.name(topic) for topic in _CONFIGS])
+
+
+def _correct(admin: KafkaAdminClient, name: str, configs: dict[str, object]) -> None:
+    """A topic that the broker made itself would drop training data in a week, or trust senders' clocks."""
+    for setting in configs.keys() & {"cleanup.policy", "message.timestamp.type"}:
+        described = admin.describe_configs([ConfigResource("topic", name)], config_filter="all")["topic"][
+            name
+        ]
+        if setting in described and described[setting]["value"] != configs[setting]:
+            change = {setting: str(configs[setting])}
+            if (
+                result := admin.alter_configs([ConfigResource("topic", name, change)])["topic"][name]
+            ) != "OK":
+                raise JumpbackError(
+                    f"topic {name} needs {setting}={configs[setting]}, but Kafka says {result}"
+                )
 
 
 def assign_all(consumer: KafkaConsumer, topic_name: str) -> list[TopicPartition]:

@@ -1,0 +1,144 @@
+"""One life of a worker, from connecting until it stops or has a doubt.
+
+The promise: each event changes stored state once, and each jump-back is published at least once, a repeat
+having the same id and content. Nothing here tries to mend a failure; `agent` starts a new life from Redis.
+"""
+
+import asyncio
+from collections.abc import Collection, Coroutine, Sequence
+from contextlib import AsyncExitStack
+from operator import attrgetter
+from typing import Any
+
+from redis.asyncio import Redis
+
+from jumpback.core.engine import Engine, Student
+from jumpback.core.times import SECOND
+from jumpback.service.advisor import Advisor
+from jumpback.service.settings import Settings
+from jumpback.service.store import find_students
+from jumpback.service.worker import metrics
+from jumpback.service.worker.erasures import Erasures
+from jumpback.service.worker.feed import Batch, Feed
+from jumpback.service.worker.health import Health
+from jumpback.service.worker.outbox import Outbox
+from jumpback.service.worker.partition import Arrival, Partition
+from jumpback.service.worker.scorecard import Scorecard
+from jumpback.service.worker.tuning import Tuning
+
+_TICK_SECONDS = 0.2
+_WATCH_SECONDS = 3
+
+
+class Worker:
+    def __init__(
+        self, settings: Settings, tuning: Tuning, redis: Redis, advisor: Advisor, health: Health
+    ) -> None:
+        self._settings, self._tuning, self._redis = settings, tuning, redis
+        self._advisor, self._health = advisor, health
+        self._erasures = Erasures(settings)
+        self._outbox = Outbox(settings)
+        self._scorecard = Scorecard()
+        self._checkpointing = asyncio.Lock()
+        self.feed = Feed(settings, tuning, redis, self._erasures.keys, hand_over=self.checkpoint)
+
+    async def connect(self, exits: AsyncExitStack) -> None:
+        clients = (self._outbox.quick, self._outbox.durable, self._erasures.consumer, self.feed.consumer)
+        for client in clients:
+            exits.push_async_callback(_disconnect, client)
+            await client.start()
+        await self._outbox.count_partitions()
+        await self._erasures.catch_up()
+        self.feed.join()
+
+    def chores(self) -> list[Coroutine[Any, Any, None]]:
+        """What must run beside `process`. Each goes on until it fails."""
+        return [
+            self._keep_checkpointing(),
+            self._keep_watch(),
+            self._erasures.follow(self._forget),
+            self.feed.raise_failure(),
+        ]
+
+    async def process(self, batch: Batch) -> None:
+        """Fold a fetched batch and answer its requests. Answers wait for no checkpoint."""
+        answer_from = metrics.now() - round(self._tuning.max_request_age * SECOND)
+        engine, strays = Engine(self._tuning.rules, answer_from), []
+        for partition, records in batch:
+            for part in partition.split(records):
+                strays += await partition.fold(part, engine, self._outbox)
+        if strays:
+            await self._ask_elsewhere(strays, engine)
+        if engine.requests:
+            recommendations = await self._advisor.answer(engine.requests)
+            await self._outbox.answer(recommendations)
+            self._scorecard.remember(recommendations)
+            metrics.count_answers(engine.requests, max(answer_from, min(r[0].timestamp for _, r in batch)))
+        self._scorecard.score(engine.outcomes.jump_backs)
+        metrics.count_work(sum(len(records) for _, records in batch), engine)
+        if self._outbox.backed_up:
+            await self._outbox.send()
+
+    async def checkpoint(self, partitions: Collection[Partition]) -> None:
+        """Make durable all that these partitions have folded. A crash at any step costs only repeats."""
+        async with self._checkpointing:
+            for partition in filter(attrgetter("unsaved"), partitions):
+                # 1. Freeze the changed states and the next offset. Folding goes on meanwhile.
+                snapshot = partition.snapshot()
+                # 2. Publish what those events gave, and check every acknowledgement.
+                await self._outbox.confirm()
+                # 3. Write the states and the offset in one compare-and-set.
+                await partition.save(snapshot)
+                metrics.CHECKPOINTS.inc()
+            # 4. Tell Kafka.
+            await self.feed.commit(partitions)
+
+    async def _keep_checkpointing(self) -> None:
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            await self._outbox.send()
+            if due := [p for p in self.feed.partitions.values() if p.is_due(self._tuning.checkpoint_every)]:
+                await self.checkpoint(due)
+
+    async def _keep_watch(self) -> None:
+        """Measure the backlog over another connection than the feed's, which may be the very thing stuck."""
+        while True:
+            await asyncio.sleep(_WATCH_SECONDS)
+            owned = self.feed.partitions
+            ends = await self._erasures.consumer.end_offsets(list(owned)) if owned else {}
+            backlogs = {}
+            for tp, partition in owned.items():
+                if owned is not self.feed.partitions:  # a rebalance has taken them
+                    break
+                backlogs[partition] = max(0, ends[tp] - await self.feed.position(tp))
+                await partition.verify()
+                await partition.sweep(caught_up=not backlogs[partition])
+            else:
+                self._health.observe(backlogs, self.feed.in_group)
+
+    async def _ask_elsewhere(self, strays: Sequence[Arrival], engine: Engine) -> None:
+        """Producers partition differently, so a seek may land apart from its student's flips."""
+        keys = list({key for key, _, appended in strays if appended >= engine.answer_from})
+        latest: dict[bytes, Student] = {}
+        if keys:
+            stored = await find_students(self._redis, self._settings, self.feed.all_partitions, keys)
+            held = [
+                (k, p.number, p.students[k])
+                for p in self.feed.partitions.values()
+                for k in keys
+                if k in p.students
+            ]
+            latest = {
+                key: student for key, _, student in sorted(stored + held, key=lambda found: found[2].seen)
+            }
+        for key, seek, appended in strays:
+            engine.apply(latest.get(key) or Student(), seek, appended)
+
+    def _forget(self, key: bytes) -> None:
+        for partition in self.feed.partitions.values():
+            partition.forget(key)
+
+
+async def _disconnect(client: Any) -> None:
+    """A client that waits for a dead broker, or repeats its failure, must not hold up the next life."""
+    await asyncio.gather(asyncio.wait_for(client.stop(), 5), return_exceptions=True)
