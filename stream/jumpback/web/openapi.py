@@ -18,7 +18,7 @@ class Refusal(msgspec.Struct):
 
 
 (_EVENT, _RECOMMENDATION, _ACCEPTED, _REFUSAL), SCHEMAS = msgspec.json.schema_components(
-    [SentEvent, Recommendation, Accepted, Refusal], "#/components/schemas/{name}"
+    [SentEvent, Recommendation, Accepted, Refusal], ref_template="#/components/schemas/{name}"
 )
 SCHEMAS["Recommendation"]["properties"]["time"] = {"type": "string", "format": "date-time"}  # as encoded
 
