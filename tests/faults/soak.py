@@ -30,16 +30,14 @@ def soak(faults, seed):
             print(f"{number:4} {time.monotonic() - began:6.0f} s  {name}", flush=True)
             FAULTS[name](rig, dice)
             done[name] += 1
-            # Half of the faults strike during the last one's recovery; but the test's own clients need a broker.
+            # Half of the faults strike during the last one's recovery, but those need a broker.
             if dice.random() < 0.5 or name == "broker_restarted":
                 rig.settle()
         jump_backs = rig.check()
         repeats = sum(1 for _ in read_topic(rig.settings, JUMP_BACKS)) - jump_backs
     print(*(f"{count:4} {name}" for name, count in done.most_common()), sep="\n")
-    print(
-        f"Passed: {faults} faults, seed {seed}, {len(rig.sent):,} simulated events, {jump_backs:,} jump-backs,"
-    )
-    print(f"{repeats:,} identical repeats, {time.monotonic() - began:.0f} s.")
+    print(f"Passed: {faults} faults, seed {seed}, {time.monotonic() - began:.0f} s.")
+    print(f"{len(rig.sent):,} simulated events, {jump_backs:,} jump-backs, {repeats:,} identical repeats.")
 
 
 if __name__ == "__main__":

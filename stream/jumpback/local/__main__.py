@@ -2,12 +2,12 @@
 
 import signal
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from jumpback.core.errors import JumpbackError
+from jumpback.local.process import watch
 from jumpback.local.servers import apache_kafka, missing_programs, redis_server
 
 
@@ -19,10 +19,7 @@ def serve(folder: Path) -> None:
             "Kafka is on 127.0.0.1:9092 and Redis on 127.0.0.1:6379. Ctrl-C stops them and drops their data.",
             flush=True,
         )
-        while True:
-            kafka.check()
-            redis.check()
-            time.sleep(1)
+        watch([kafka, redis])
 
 
 if __name__ == "__main__":

@@ -44,9 +44,11 @@ class Process:
         """Block until it listens on its ports. Raises JumpbackError, with the end of its log."""
         for port in filter(is_listening, self.ports):
             raise JumpbackError(f"cannot start {self.log.stem}: port {port} is in use")
+        # Jumpback's settings reach a throwaway process only through `env`: the caller's may name real data.
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("JUMPBACK_")}
         with self.log.open("ab") as log:
             self.child = subprocess.Popen(
-                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env={**os.environ, **self.env}
+                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env={**inherited, **self.env}
             )
         deadline = time.monotonic() + 120
         while not all(map(is_listening, self.ports)):
@@ -59,8 +61,12 @@ class Process:
     def check(self) -> None:
         """Raise JumpbackError if it has ended."""
         if self.child.poll() is not None:
-            last_lines = " | ".join(self.log.read_text(errors="replace").splitlines()[-3:])
-            raise JumpbackError(f"{self.log.stem} ended with status {self.child.returncode}: {last_lines}")
+            raise JumpbackError(
+                f"{self.log.stem} ended with status {self.child.returncode}: {self.last_words()}"
+            )
+
+    def last_words(self) -> str:
+        return " | ".join(self.log.read_text(errors="replace").splitlines()[-3:])
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
         """Signal it and wait, killing it after 30 s. Returns its exit status."""
@@ -76,6 +82,14 @@ class Process:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+
+def watch(processes: Sequence[Process]) -> None:
+    """Block until one of them ends, then raise JumpbackError."""
+    while True:
+        for process in processes:
+            process.check()
+        time.sleep(1)
 
 
 def jumpback_command(*arguments: object) -> list[object]:

@@ -12,6 +12,12 @@ from jumpback_model.shortcuts import presses
 _REMEMBERED = 20_000
 
 
+def presses_with(sent: Recommendation, jump: JumpBack) -> int:
+    """What a jump-back needs, given a recommendation's shortcuts."""
+    shown = [jump.start_page - shortcut.page for shortcut in sent.shortcuts]
+    return presses(jump.start_page - jump.end_page, shown)
+
+
 class Scorecard:
     """In memory only: a restart loses a few scores, which a rate can bear."""
 
@@ -34,5 +40,4 @@ class Scorecard:
             for k in (1, 3, 5):
                 metrics.HITS.labels(k).inc(jump.end_page in ranked[:k])
             metrics.PRESSES.labels("none").inc(span)
-            shown = [jump.start_page - shortcut.page for shortcut in sent.shortcuts]
-            metrics.PRESSES.labels("shortcuts").inc(presses(span, shown))
+            metrics.PRESSES.labels("shortcuts").inc(presses_with(sent, jump))
