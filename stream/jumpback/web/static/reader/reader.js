@@ -34,7 +34,8 @@ addEventListener("hashchange", () => location.reload());
 const token = await findToken();
 const { viewer, load, display } = await createViewer($("pages")).catch((error) => {
   notify("PDF.js did not load. On the gateway's machine, run `python -m jumpback.web.vendor`, then reload.");
-  throw error;
+  console.error(error);
+  return new Promise(() => {}); // there is nothing more to do
 });
 
 const shortcuts = new Shortcuts(take);
