@@ -1,0 +1,1 @@
+"""Networks, baselines, training, evaluation and shortcuts. Knows no Kafka, Redis or log files."""
