@@ -2,12 +2,13 @@
 
 import json
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jumpback.core.automaton import CONTEXT_READS, Rules
+from jumpback.core.automaton import CONTEXT_READS, TRANSITIONS, Rules
 from jumpback.core.engine import Engine, find_jump_backs, run_log
 from jumpback.core.events import Event, decode_event
 from jumpback.core.times import DAY, END_OF_TIME
@@ -130,3 +131,11 @@ def test_a_log_cut_anywhere_invents_nothing(events, cut):
     whole = {j.id for j in find_jump_backs(events)}
     unsure = Engine(Rules(), unsure_until=T0 + 1000 * DAY)
     assert {j.id for j in run_log(events[cut:], unsure)} <= whole
+
+
+def test_the_docs_diagram_is_the_table():
+    arrows = [f"    {a} --> {b}: {signal}" for a, row in TRANSITIONS.items() for signal, b in row.items()]
+    diagram = "\n".join(["stateDiagram-v2", *arrows, "```"])
+    assert diagram in (Path(__file__).parents[2] / "docs/architecture.md").read_text(), (
+        f"it should be\n{diagram}"
+    )

@@ -12,7 +12,7 @@ from jumpback.core.automaton import Rules
 from jumpback.core.engine import Engine, find_jump_backs, run_log
 from jumpback.core.events import decode_event
 from jumpback.core.times import END_OF_TIME
-from jumpback.local.process import free_port
+from jumpback.local.process import free_port, is_listening
 from jumpback.service.kafka_clients import new_admin
 from jumpback.service.topics import EVENTS, JUMP_BACKS, read_topic
 from tests.core.reading import reading
@@ -127,7 +127,7 @@ def test_health_fails_while_a_backlog_makes_no_progress_and_returns(rig):
     port = free_port()
     rig.start_load()
     rig.add_worker("--metrics-port", port, "--stalled-after", 7)
-    rig.settle()
+    eventually(lambda: is_listening(port))
 
     def health():
         return httpx.get(f"http://127.0.0.1:{port}/healthz").status_code
