@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from operator import attrgetter
-from typing import TypeVar
 
 import msgspec
 
@@ -13,8 +12,6 @@ from jumpback_model.history import NEW_MATERIAL, NEW_STUDENT, History, MaterialR
 
 BATCH_PAGES = 4096  # candidate pages in one batch, padding included, unless one case alone has more
 _WINDOW = 1024  # cases sorted into batches at a time
-
-Search = TypeVar("Search", JumpBack, Request)
 
 completion_order = attrgetter("completed", "id")
 
@@ -43,15 +40,13 @@ def case_of(search: JumpBack | Request, history: History) -> Case:
     )
 
 
-def cases_at_the_time(
-    searches: Iterable[Search], jump_backs: Iterable[JumpBack]
-) -> Iterator[tuple[int, Case]]:
+def cases_at_the_time(searches: Iterable[JumpBack], known: Iterable[JumpBack]) -> Iterator[tuple[int, Case]]:
     """Each search's position and case, in order of time, knowing the jump-backs completed before it began.
 
     Strictly before: one flip can end a jump-back and begin the next, and live history cannot have it by then.
     """
     history = History()
-    waiting = sorted(jump_backs, key=completion_order, reverse=True)
+    waiting = sorted(known, key=completion_order, reverse=True)
     for position, search in sorted(enumerate(searches), key=lambda numbered: numbered[1].time):
         while waiting and waiting[-1].completed < search.time:
             history.add(waiting.pop())

@@ -1,5 +1,7 @@
 """A model as one safetensors file, with all but the weights as JSON in its metadata. Loading runs no code."""
 
+from pathlib import Path
+
 import msgspec
 import numpy as np
 import safetensors.numpy
@@ -55,6 +57,16 @@ def load_model(raw: bytes) -> Model:
         return _load(raw)
     except (SafetensorError, msgspec.DecodeError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise InvalidModel(f"not a usable model: {error!s:.200}") from None
+
+
+def read_model(path: Path) -> Model:
+    """Raises InvalidModel, naming the file."""
+    try:
+        return load_model(path.read_bytes())
+    except OSError as error:
+        raise InvalidModel(f"{path}: {error.strerror}") from None
+    except InvalidModel as error:
+        raise InvalidModel(f"{path}: {error}") from None
 
 
 def _load(raw: bytes) -> Model:

@@ -34,6 +34,11 @@ def probabilities(ranker: Ranker, cases: Sequence[Case]) -> NDArray[np.float64]:
     return odds
 
 
+def likeliest_first(chances: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Each row's columns in order. Ties go to the nearest page."""
+    return (-chances).argsort(1, "stable")
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A network that can be stored and served. Needs NumPy only."""

@@ -1,0 +1,31 @@
+"""Cutting a log by time, so that nothing is trained on what came after what it is tested on."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from operator import attrgetter
+from typing import NamedTuple
+
+from jumpback.core.jump_backs import JumpBack
+from jumpback_model.training import MIN_JUMP_BACKS, TooLittleData
+
+
+class Split(NamedTuple):
+    training: list[JumpBack]  # all that were completed before the first test began
+    tests: list[JumpBack]
+
+
+def split_by_time(jump_backs: Sequence[JumpBack], first_share: float, splits: int) -> list[Split]:
+    """Cut what follows the first share into equal runs of tests. Raises TooLittleData."""
+    ordered = sorted(jump_backs, key=attrgetter("time", "id"))
+    first = int(len(ordered) * first_share)
+    cuts = sorted({first + (len(ordered) - first) * i // splits for i in range(splits + 1)})
+    found = [
+        Split([each for each in ordered if each.completed < ordered[start].time], ordered[start:end])
+        for start, end in pairwise(cuts)
+    ]
+    if not found or len(found[0].training) < MIN_JUMP_BACKS:
+        raise TooLittleData(
+            f"too few jump-backs to evaluate on: {len(ordered):,}, "
+            f"and the first {first_share:.0%} must give {MIN_JUMP_BACKS} to train on"
+        )
+    return found
