@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from jumpback.cli.log_options import FILE, with_logs
+from jumpback.cli.log_options import with_logs, with_output
 from jumpback.cli.options import with_rules
 from jumpback.core.automaton import EMITTED, Rules
 from jumpback.core.engine import Engine, run_log
@@ -14,7 +14,7 @@ from jumpback.core.events import Event
 
 
 @click.command()
-@click.option("-o", "--output", type=FILE, help="A .jsonl, .json, .csv, .tsv or .parquet file.")
+@with_output
 @with_rules
 @with_logs
 def extract(events: Iterable[Event], rules: Rules, output: Path | None) -> None:

@@ -17,7 +17,18 @@ def _pairs(context: click.Context, flag: click.Parameter, values: tuple[str, ...
     return dict(value.split("=", 1) for value in values)
 
 
+def _known_form(context: click.Context, flag: click.Parameter, path: Path | None) -> Path | None:
+    if path:
+        from jumpback.logs.writing import form_of
+
+        form_of(path)
+    return path
+
+
 FILE = click.Path(dir_okay=False, path_type=Path)
+with_output = click.option(
+    "-o", "--output", type=FILE, callback=_known_form, help="A .jsonl, .json, .csv, .tsv or .parquet file."
+)
 _MAPPING: dict[str, Any] = {"multiple": True, "callback": _pairs}
 _FLAGS = (
     click.option("--format", type=click.Choice(FORMATS), help="The logs' format, if it is not recognised."),
@@ -41,10 +52,11 @@ def _logs(required: bool = True, follow: bool = False) -> Callable[[Command], Co
                 return
             from jumpback.cli.log_progress import reading_aloud
 
-            outputs = [path for path in (rejected, others.get("output")) if isinstance(path, Path)]
-            if clash := {path.resolve() for path in outputs} & {Path(log).resolve() for log in logs}:
-                raise click.UsageError(f"{clash.pop()} is a log, and would be overwritten")
-            with reading_aloud(logs, options, rejected, follow and logs == ("-",)) as events:
+            if rejected and any(rejected.resolve().is_relative_to(Path(log).resolve()) for log in logs):
+                raise click.UsageError(f"--rejected {rejected} is among the logs; save it elsewhere")
+            with reading_aloud(
+                logs, options, rejected, follow and logs == ("-",), others.get("output")
+            ) as events:
                 command(events=events, **others)
 
         decorated: Command = run

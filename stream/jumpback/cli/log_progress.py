@@ -12,6 +12,7 @@ import polars as pl
 
 from jumpback.core.errors import JumpbackError
 from jumpback.core.events import Event
+from jumpback.logs.checking import look_alikes
 from jumpback.logs.options import FIELDS, ReadOptions
 from jumpback.logs.reading import follow_events, read_events
 from jumpback.logs.tally import Tally, describe
@@ -68,7 +69,7 @@ class BadRows:
 
 @contextmanager
 def reading_aloud(
-    logs: Sequence[str], options: ReadOptions, rejected: Path | None, follow: bool
+    logs: Sequence[str], options: ReadOptions, rejected: Path | None, follow: bool, output: Path | None
 ) -> Iterator[Iterable[Event]]:
     progress = ProgressLine()
     with ExitStack() as stack:
@@ -83,5 +84,7 @@ def reading_aloud(
             progress.say(*tally.summary())
         else:
             log = read_events(logs, options, tally, progress)
-            progress.say(*tally.summary())
+            if output and Path(output).resolve() in {Path(name).resolve() for name in tally.formats}:
+                raise click.UsageError(f"{output} is one of the logs, and would be overwritten")
+            progress.say(*tally.summary(), *look_alikes(log))
             yield log

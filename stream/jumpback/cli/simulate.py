@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from jumpback.cli.log_options import FILE
+from jumpback.cli.log_options import with_output
 from jumpback.core.events import MAX_PAGE
 from jumpback.logs import simulation
 
@@ -23,7 +23,7 @@ from jumpback.logs import simulation
     help="The range of the materials' lengths.",
 )
 @click.option("--seed", default=0, help="The same seed gives the same course.")
-@click.option("-o", "--output", type=FILE, help="A .jsonl, .json, .csv, .tsv or .parquet file.")
+@with_output
 def simulate(
     students: int, materials: int, events: int, pages: tuple[int, int], seed: int, output: Path | None
 ) -> None:

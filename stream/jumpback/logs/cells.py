@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
+from unicodedata import normalize
 
 import polars as pl
 
@@ -10,7 +12,7 @@ from jumpback.core.events import MAX_PAGE
 NOTHING = ("", "-", "NULL", "null", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "<NA>", r"\N")
 
 # Not `1.000` or `1,000`, which are a thousand in one country and one in the next.
-_WHOLE_NUMBER = re.compile(r"\s*\+?(\d{1,18})(?:[.,](?:0{1,2}|0{4,}))?\s*")
+_NUMBER = re.compile(r"\s*\+?(?!\d+[.,]\d{3}\s*$)(\d{1,18}([.,]\d{1,18})?([eE]\+?0?\d)?)\s*")
 
 
 def each_value(column: pl.Series, convert: Callable[[str], object], dtype: pl.DataType) -> pl.Series:
@@ -21,8 +23,15 @@ def each_value(column: pl.Series, convert: Callable[[str], object], dtype: pl.Da
 
 
 def whole_number(text: str) -> int | None:
-    match = _WHOLE_NUMBER.fullmatch(text)
-    return int(match[1]) if match else None
+    match = _NUMBER.fullmatch(text)
+    number = float(match[1].replace(",", ".")) if match else None
+    return int(number) if number is not None and number.is_integer() and number < 2**53 else None
+
+
+@lru_cache(maxsize=4096)
+def word(text: str) -> str:
+    """A name from a fixed list, less what typing varies: case, width, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", normalize("NFKC", text).casefold())
 
 
 def page_numbers(column: pl.Series) -> pl.Series:

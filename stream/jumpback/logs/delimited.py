@@ -13,7 +13,7 @@ from jumpback.logs.options import ReadOptions
 from jumpback.logs.tables import Table, drafts_of_cells
 
 _SEPARATORS = ",;\t|"
-_LONGEST_HEADER = 100_000
+_LONGEST_HEADER = 20_000
 _MISCUT = "its cells do not match the header; is a quote or a separator out of place?"
 
 

@@ -23,14 +23,15 @@ def require_intact_names(rows: pl.DataFrame) -> None:
 
 
 class Health:
-    """Running counts over one log's rows, leaving out those that were skipped."""
+    """Running counts over one log's rows."""
 
     def __init__(self) -> None:
-        self.rows = self.rejected = self.timed = self.without_seconds = self.off_the_minute = self.minutes = 0
+        self.rows = self.events = self.rejected = 0
+        self.timed = self.without_seconds = self.off_the_minute = self.minutes = 0
         self.first_fault = ""
 
     def note(self, rows: pl.DataFrame, times: pl.Series, rejected: pl.DataFrame) -> None:
-        self.rows += rows.height
+        self.events += rows.height - rejected.height
         self.rejected += rejected.height
         self.timed += times.count()
         self.without_seconds += lack_seconds(rows["time"], times)
@@ -50,7 +51,8 @@ class Health:
             )
 
     def require_mostly_good(self) -> None:
-        if self.rejected > self.rows / 2:
+        # Where nearly all rows are skipped, as in a whole site's log, a few broken ones mean nothing.
+        if self.rejected > max(self.events, self.rows / 10):
             raise JumpbackError(
                 f"{self.rejected:,} of {self.rows:,} rows are bad, such as {self.first_fault}"
             )

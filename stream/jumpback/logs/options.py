@@ -35,6 +35,10 @@ class ReadOptions:
         _require("--page-is", [self.page_is], PAGE_MEANINGS)
         _require("--column", list(self.columns), FIELDS)
         _require("--action", list(self.actions.values()), ACTIONS)
+        if self.columns and self.format not in (None, "jumpback"):
+            raise JumpbackError(
+                f"--column maps a table of no known format, not one of --format {self.format}"
+            )
         if webencodings.lookup(self.encoding) is None:
             raise JumpbackError(f"--encoding: {self.encoding!r} is not one such as windows-1252 or shift_jis")
         try:

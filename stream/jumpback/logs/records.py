@@ -44,9 +44,11 @@ def json_table(blocks: Iterator[str], options: ReadOptions) -> Table:
     if not sample:
         raise NotALog("line {}: {}".format(*batch[2][0]), True) if batch[2] else NotALog(EMPTY)
     if vocabulary := find_vocabulary(sample, options):
-        return Table(vocabulary.name, (_nested(each, vocabulary) for each in chain([batch], batches)))
+        return Table(
+            vocabulary.name, (_nested(each, vocabulary) for each in chain([batch], batches)), is_json=True
+        )
     _, layout = find_header([list(set().union(*sample))], options)
-    return Table(layout.name, (_flat(each, layout) for each in chain([batch], batches)))
+    return Table(layout.name, (_flat(each, layout) for each in chain([batch], batches)), is_json=True)
 
 
 def _lines(blocks: Iterable[str]) -> Iterator[Iterable[tuple[int, str]]]:

@@ -21,6 +21,7 @@ class Table:
     format: str
     drafts: Iterable[pl.DataFrame]
     sheet: str = ""
+    is_json: bool = False  # so it means what it would on the events topic
 
 
 def drafts_of_cells(

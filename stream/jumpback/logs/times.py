@@ -19,14 +19,15 @@ _COMPACT = r"^((?:19|20|21)\d{6})T?(\d\d)(\d\d)(\d\d)(\D|$)"
 _SERIAL_OF_1970 = 25_569  # spreadsheets count days from 1899-12-30
 
 
-def read_times(text: pl.Series, timezone: str, date_order: str) -> pl.Series:
+def read_times(text: pl.Series, timezone: str, date_order: str, in_days: bool) -> pl.Series:
     """Epoch milliseconds; null for what is no time from 1970 to 2199, or that the zone's clocks skipped."""
+    numbers = partial(_days, timezone=timezone) if in_days else _epoch
     readers: list[Callable[[pl.Series], pl.Series]] = [  # the quick ones first
-        partial(_numbers, timezone=timezone),
+        numbers,
         partial(_in_format, pattern="%Y-%m-%d %H:%M:%S%.f", timezone=timezone),
         partial(_in_format, pattern="%Y-%m-%dT%H:%M:%S%.fZ", timezone="UTC"),
         partial(_spelled, timezone=timezone, date_order=date_order),
-        lambda rest: _numbers(_without_grouping(rest), timezone),
+        lambda rest: numbers(_without_grouping(rest)),
     ]
     times = pl.Series("time", dtype=pl.Int64).extend_constant(None, len(text))
     for read in readers:
@@ -45,19 +46,26 @@ def lack_seconds(text: pl.Series, times: pl.Series) -> int:
     return int((~clock.str.contains(r"[ T_]\d\d?[:.]\d\d[:.]\d\d|\dT\d{6}|^[\d.,eE+' ]+$")).sum())
 
 
-def _numbers(text: pl.Series, timezone: str) -> pl.Series:
-    """Epoch seconds or milliseconds, or a spreadsheet's days."""
+def are_days(text: pl.Series) -> bool:
+    """Whether these are a spreadsheet's serial days, which is what a date shows without its format."""
+    days = text.str.contains(r"^[3-6]\d{4}([.,]\d+)?$").mean()
+    return isinstance(days, float) and days > 0.9 and text.str.contains(r"^\d+[.,]\d{5}").any()
+
+
+def _epoch(text: pl.Series) -> pl.Series:
     number = text.cast(pl.Float64, strict=False)
-    if number.null_count() == len(number):
-        return number.cast(pl.Int64)
-    rounded = text.str.contains(r"^\d(\.\d{1,7})?[eE]\+?(09|9|1\d)$")  # 1.6E+12, as a spreadsheet leaves it
-    millis = pl.when(~rounded).then(pl.when(number < SECONDS_BELOW).then(number * SECOND).otherwise(number))
-    if text.str.contains(r"^[3-6]\d{4}\.\d{5,10}$").any():
-        # Five decimals of a day are good for the second, and eight for the millisecond.
-        unit = pl.when(text.str.len_bytes() < 14).then(SECOND).otherwise(1)
-        clock = ((number - _SERIAL_OF_1970) * DAY / unit).round() * unit
-        millis = pl.when(number < 100_000).then(_localised(clock, timezone)).otherwise(millis)
-    return pl.select(pl.when(number >= 0).then(millis).round().cast(pl.Int64, strict=False)).to_series()
+    rounded = text.str.contains(r"^\d(\.\d{1,7})?[eE]\+?(0?9|1\d)$")  # 1.6E+12, as a spreadsheet leaves it
+    millis = pl.when(number < SECONDS_BELOW).then(number * SECOND).otherwise(number)
+    return pl.select(
+        pl.when((number >= 0) & ~rounded).then(millis).round().cast(pl.Int64, strict=False)
+    ).to_series()
+
+
+def _days(text: pl.Series, timezone: str) -> pl.Series:
+    # Five decimals of a day are good for the second, and eight for the millisecond.
+    unit = pl.when(text.str.len_bytes() < len("45000.12345678")).then(SECOND).otherwise(1)
+    clock = (pl.lit(text.cast(pl.Float64, strict=False) - _SERIAL_OF_1970) * DAY / unit).round() * unit
+    return pl.select(_localised(clock.cast(pl.Int64, strict=False), timezone)).to_series()
 
 
 def _without_grouping(text: pl.Series) -> pl.Series:
@@ -96,5 +104,5 @@ def _localised(clock: pl.Expr, timezone: str) -> pl.Expr:
     """What a wall clock showed, as a time. In the hour that comes twice in autumn, the first."""
     if timezone == "UTC":
         return clock
-    moment = clock.clip(-DAY, END_OF_TIME + DAY).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
+    moment = clock.clip(-DAY, END_OF_TIME + DAY).cast(pl.Datetime("ms"))
     return moment.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null").dt.epoch("ms")

@@ -11,7 +11,7 @@ from jumpback.logs.health import Health, require_intact_names
 from jumpback.logs.options import ACTIONS, FIELDS, ReadOptions
 from jumpback.logs.tables import Table
 from jumpback.logs.tally import Tally
-from jumpback.logs.times import read_times
+from jumpback.logs.times import are_days, read_times
 
 SCHEMA = pl.Schema(
     {
@@ -41,14 +41,18 @@ def valid_events(
     Raises JumpbackError for a log that cannot be trusted, which may show only at its end.
     """
     dates, health, waiting = DateOrder(options.date_order), Health(), []
+    in_days = False
     for draft in table.drafts:
+        health.rows += draft.height
         waiting.append(_completed(draft, options, tally))
         if not dates.observe(waiting[-1]):
             if live:
                 break
             continue
         for rows in waiting:
-            times = read_times(rows["time"], options.timezone, dates.order)
+            if not (health.timed or table.is_json):
+                in_days = are_days(rows["time"].head(1000))
+            times = read_times(rows["time"], options.timezone, dates.order, in_days)
             events, rejected = _split(rows, times)
             tally.reject(name, rejected)
             health.note(rows, times, rejected)

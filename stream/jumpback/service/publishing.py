@@ -9,6 +9,8 @@ from jumpback.service.client import Client
 from jumpback.service.control import read_control
 from jumpback.service.settings import Settings
 
+_UNCONFIRMED = 50_000  # the producer itself buffers without limit
+
 
 def publish(settings: Settings, events: Iterable[Event], speed: float | None = None) -> int:
     """Send events unchanged, as fast as possible or at `speed` times real time. Returns how many.
@@ -22,6 +24,8 @@ def publish(settings: Settings, events: Iterable[Event], speed: float | None = N
             if event.student not in erased:
                 client.send(event)
                 sent += 1
+                if sent % _UNCONFIRMED == 0:
+                    client.flush()
     return sent
 
 

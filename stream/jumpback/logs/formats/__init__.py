@@ -21,8 +21,11 @@ class NotALog(JumpbackError):
 
 def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> tuple[int, Layout]:
     """The first of these rows that is a known header. Raises NotALog, naming what the nearest one lacks."""
-    layouts = {"jumpback": native.layout(options), "bookroll": bookroll.EVENT_STREAM}
-    chosen = [layout for name, layout in layouts.items() if options.format in (None, name)]
+    layouts = {
+        "jumpback": (native.layout(options),),
+        "bookroll": () if options.columns else bookroll.RELEASES,
+    }
+    chosen = [layout for name in layouts if options.format in (None, name) for layout in layouts[name]]
     for number, row in enumerate(rows):
         for layout in (*chosen, bookroll.LECTURE_MATERIAL):
             if not layout.missing(row):
@@ -41,6 +44,7 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> tuple[in
 
 def find_vocabulary(records: Sequence[Record], options: ReadOptions) -> Vocabulary | None:
     """The nested format of these records, if they have one."""
+    records = [record for record in records if "student" not in record]  # our own may carry any other field
     for vocabulary in (xapi.STATEMENTS, caliper.EVENTS, openedx.TRACKING_LOG):
         if options.format == vocabulary.name:
             return vocabulary

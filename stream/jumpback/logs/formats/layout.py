@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from jumpback.core.errors import JumpbackError
+from jumpback.logs.cells import word
 
 Record = dict[str, Any]
 
@@ -27,10 +28,10 @@ class Layout:
 
     def candidates(self, header: Sequence[str]) -> dict[str, list[int]]:
         """Where each column may be, whatever the case and punctuation of its name. Exact matches go first."""
-        names, found = [_plain(name) for name in header], {}
+        names, found = [word(name) for name in header], {}
         for column, spellings in self.spellings.items():
             for spelling in spellings:
-                if places := [place for place, name in enumerate(names) if name == _plain(spelling)]:
+                if places := [place for place, name in enumerate(names) if name == word(spelling)]:
                     found[column] = sorted(places, key=lambda place: header[place] != spelling)
                     break
         return found
@@ -68,7 +69,3 @@ def page_from_zero(index: Any) -> Any:
     """Anything but a number is passed on, to be rejected with its value."""
     number = int(index) if isinstance(index, str) and re.fullmatch(r"[0-9]{1,9}", index) else index
     return number + 1 if type(number) in (int, float) else index
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())

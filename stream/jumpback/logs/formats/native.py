@@ -5,7 +5,7 @@ from functools import partial
 import polars as pl
 
 from jumpback.core.errors import JumpbackError
-from jumpback.logs.cells import each_value
+from jumpback.logs.cells import each_value, word
 from jumpback.logs.formats.layout import Layout
 from jumpback.logs.options import ACTIONS, FIELDS, ReadOptions
 
@@ -13,7 +13,7 @@ from jumpback.logs.options import ACTIONS, FIELDS, ReadOptions
 def layout(options: ReadOptions) -> Layout:
     spellings = {field: [options.columns.get(field, field)] for field in FIELDS}
     for field in FIELDS:  # with `--column to=page`, the column called page is no longer the field `page`
-        if field not in options.columns and field in map(str.casefold, options.columns.values()):
+        if field not in options.columns and field in map(word, options.columns.values()):
             del spellings[field]
     required = {"student", "material", "time", *options.columns}
     if not (options.columns or options.page_is):
@@ -27,9 +27,9 @@ def _convert(rows: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
         raise JumpbackError("say whether a flip's page is the one it left or reached: --page-is left|reached")
     if "action" not in rows:
         return rows.with_columns(action=pl.lit("flip")) if options.columns or options.page_is else rows
-    words = {word.strip().casefold(): action for word, action in options.actions.items()}
+    words = {word(text) or text: action for text, action in options.actions.items()}
     meanings = {action: action for action in ACTIONS} | words
-    action = each_value(rows["action"], lambda word: meanings.get(word.strip().casefold(), word), pl.String())
+    action = each_value(rows["action"], lambda text: meanings.get(word(text) or text, text), pl.String())
     rows = rows.with_columns(action=action)
     if words:  # the user has said which words matter
         rows = rows.with_columns(skip=pl.when(~pl.col("action").is_in(ACTIONS)).then("action"))

@@ -1,0 +1,62 @@
+from itertools import permutations
+
+import pytest
+
+from jumpback.core.engine import find_jump_backs
+from jumpback.core.events import encode_event
+from jumpback.logs import merging
+from jumpback.logs.reading import read_events
+from jumpback.logs.simulation import simulate
+
+HEADER = "student,material,action,page,to,time,session\n"
+
+
+@pytest.fixture
+def merged(write):
+    def merged(*files):
+        """The same whatever the order of the files."""
+        paths = [
+            write(HEADER + "".join(f"s,m,flip,{row}\n" for row in rows), f"{n}.csv")
+            for n, rows in enumerate(files)
+        ]
+        log, *others = (read_events(order) for order in permutations(paths))
+        assert all(list(other) == list(log) for other in others)
+        return log
+
+    return merged
+
+
+def test_a_search_is_followed_across_files(merged):
+    [jump_back] = find_jump_backs(merged(["9,8,10"], ["8,7,11"], ["7,8,15"]))
+    assert (jump_back.start_page, jump_back.end_page) == (9, 7)
+
+
+def test_shared_rows_count_once_and_repeats_within_a_file_stay(merged):
+    log = merged(["1,2,1", "2,3,2", "2,3,2"], ["2,3,2", "3,4,3", "3,4,3"])
+    assert [event.page for event in log] == [1, 2, 2, 3, 3]
+    assert (log.tally.rows, log.tally.shared, log.tally.events) == (6, 1, 5)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        (["1,2,1", "2,3,5"], ["3,4,5", "4,5,6"]),
+        (["1,2,1", "2,3,5", "3,4,5"], ["3,4,5", "4,5,5"]),
+        (["1,2,1", "2,3,1", "3,4,2"], ["2,3,1", "3,4,2", "4,5,3"]),
+    ],
+)
+def test_a_cut_inside_a_second_keeps_that_seconds_order(merged, files):
+    assert [event.page for event in merged(*files)] == [1, 2, 3, 4]
+
+
+def test_rows_of_different_sessions_are_different(write):
+    paths = [write(f"{HEADER}s,m,flip,1,2,1,{session}\n", session) for session in ("pc", "phone")]
+    assert len(read_events(paths)) == 2
+
+
+def test_a_long_overlap_is_merged_period_by_period(write, monkeypatch):
+    monkeypatch.setattr(merging, "_SLICE_ROWS", 100)
+    events = list(simulate(students=5, events=3000))
+    cuts = ((1000, 3000), (0, 1500), (1200, 1300))
+    paths = [write(b"\n".join(map(encode_event, events[start:end])), str(start)) for start, end in cuts]
+    assert list(read_events(paths)) == events
