@@ -1,6 +1,7 @@
 """Times are epoch milliseconds inside Jumpback, and ISO 8601 in the messages it writes."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
+from functools import lru_cache
 
 from jumpback.core.errors import InvalidMessage
 
@@ -13,7 +14,7 @@ SECONDS_BELOW = 10**11  # as milliseconds this is 1973, as seconds the year 5138
 END_OF_TIME = 7_258_118_400_000  # 2200-01-01
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MILLISECOND = timedelta(milliseconds=1)
+_from_iso = datetime.fromisoformat
 
 
 def parse_time(value: str | float) -> int:
@@ -21,19 +22,29 @@ def parse_time(value: str | float) -> int:
     millis: float
     if isinstance(value, str):
         try:
-            moment = datetime.fromisoformat(value)
+            moment = _from_iso(value)
         except ValueError:
             raise InvalidMessage(f"time: {value[:40]!r} is not ISO 8601") from None
-        if len(value) <= len("2027-01-02"):
-            raise InvalidMessage(f"time: {value!r} has no time of day")
-        millis = ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MILLISECOND
+        if moment.tzinfo is None:
+            if len(value) <= len("2027-01-02"):
+                raise InvalidMessage(f"time: {value!r} has no time of day")
+            moment = moment.replace(tzinfo=UTC)
+        since = moment - _EPOCH
+        millis = since.days * DAY + since.seconds * SECOND + since.microseconds // 1000
+        if 0 <= millis < END_OF_TIME:
+            return millis
     else:
         millis = value * SECOND if value < SECONDS_BELOW else value
-    if not 0 <= millis < END_OF_TIME:
-        raise InvalidMessage(f"time: {value!r:.40} is not between 1970 and 2199")
-    return round(millis)
+        if 0 <= millis < END_OF_TIME - 0.5:
+            return round(millis)
+    raise InvalidMessage(f"time: {value!r:.40} is not between 1970 and 2199")
 
 
 def format_time(millis: int) -> str:
     """Write a time as `2027-01-02T09:00:31.250Z`."""
-    return datetime.fromtimestamp(millis / SECOND, UTC).isoformat("T", "milliseconds")[:-6] + "Z"
+    return f"{_format_minute(millis // MINUTE)}{millis % MINUTE / SECOND:06.3f}Z"
+
+
+@lru_cache(maxsize=4096)
+def _format_minute(minute: int) -> str:
+    return datetime.fromtimestamp(minute * 60, UTC).isoformat()[: len("2027-01-02T09:00:")]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from time import monotonic
 from typing import Any
+from zlib import crc32
 
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 from kafka.admin import ConfigResource
@@ -67,6 +68,11 @@ def _correct(admin: KafkaAdminClient, name: str, configs: dict[str, object]) -> 
                 raise JumpbackError(
                     f"topic {name} needs {setting}={configs[setting]}, but Kafka says {result}"
                 )
+
+
+def jump_back_partition(key: bytes, partitions: int) -> int:
+    """Compaction needs an id's records side by side. This is librdkafka's rule; murmur2 is slow in Python."""
+    return crc32(key) % partitions
 
 
 def assign_all(consumer: KafkaConsumer, topic_name: str) -> list[TopicPartition]:

@@ -48,6 +48,7 @@ class Feed(ConsumerRebalanceListener):  # type: ignore[misc]
             isolation_level="read_committed",
             session_timeout_ms=round(tuning.session_timeout * 1000),
             heartbeat_interval_ms=round(min(1, tuning.session_timeout / 3) * 1000),
+            max_partition_fetch_bytes=512 * 1024,
             rebalance_timeout_ms=30_000,
             metadata_max_age_ms=10_000,  # how soon added partitions are noticed
         )

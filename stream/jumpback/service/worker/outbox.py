@@ -7,14 +7,13 @@ from typing import Any
 
 import orjson
 from aiokafka import AIOKafkaProducer
-from aiokafka.partitioner import murmur2
 
 from jumpback.core.jump_backs import JumpBack, encode_jump_back
 from jumpback.core.recommendations import Recommendation, encode_recommendation
 from jumpback.core.times import format_time
 from jumpback.service.kafka_clients import kafka_options
 from jumpback.service.settings import Settings
-from jumpback.service.topics import EVENTS, JUMP_BACKS, RECOMMENDATIONS, REJECTED
+from jumpback.service.topics import EVENTS, JUMP_BACKS, RECOMMENDATIONS, REJECTED, jump_back_partition
 from jumpback.service.worker import metrics
 
 _BATCH_BYTES = 512 * 1024
@@ -47,8 +46,7 @@ class Outbox:
     def add_jump_backs(self, jump_backs: Iterable[JumpBack]) -> None:
         for jump_back in jump_backs:
             key = jump_back.id.encode()
-            # Kafka's usual partitioner, as in backfill: compaction needs an id's records side by side.
-            partition = (murmur2(key) & 0x7FFFFFFF) % self._partitions
+            partition = jump_back_partition(key, self._partitions)
             self._add(JUMP_BACKS, partition, key, encode_jump_back(jump_back))
 
     def add_rejected(self, partition: int, record: Any, reason: str) -> None:

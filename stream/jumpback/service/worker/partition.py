@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from time import monotonic, time
 from typing import Any
 
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 
 from jumpback.core.engine import IDLE_LIMIT, Engine, Student
 from jumpback.core.errors import InvalidMessage
-from jumpback.core.events import Event, decode_event
+from jumpback.core.events import MAX_NAME_LENGTH, Event, decode_event
 from jumpback.core.times import HOUR, MINUTE
 from jumpback.service.store import Checkpoint, Store, encode_student
 from jumpback.service.worker import metrics
@@ -21,6 +22,8 @@ _QUIET_SECONDS = 0.3
 _SWEEP_SECONDS = 3600
 _CACHE_IDLE = 30 * MINUTE
 _CACHE_SIZE = 200_000
+_KEY = attrgetter("key")
+_LONGEST_KEY = 4 * MAX_NAME_LENGTH  # in UTF-8
 
 Arrival = tuple[bytes, Event, int]
 """A valid record: its key, its event and the time when the broker appended it."""
@@ -63,8 +66,7 @@ class Partition:
 
     async def fold(self, records: Sequence[Any], engine: Engine, outbox: Outbox) -> list[Arrival]:
         """Run records through the engine. Returns the seeks of students who have no session here."""
-        arrivals, rejected = self._parse(records)
-        keys = {key for key, _, _ in arrivals}
+        keys = {key for key in set(map(_KEY, records)) if key and len(key) <= _LONGEST_KEY}
         if missing := list(keys.difference(self.students)):
             async with self._in_redis:
                 self.students.update(zip(missing, await self._store.load(self.stored, missing), strict=True))
@@ -76,13 +78,7 @@ class Partition:
             self._next = replace(self._next, cut=False, unsure_until=until)
         engine.unsure_until = self._next.unsure_until
         found = len(engine.outcomes.jump_backs)
-        students, apply, strays = self.students, engine.apply, []
-        for key, event, appended in arrivals:
-            student = students[key]
-            if student.sessions or event.action != "seek":
-                apply(student, event, appended)
-            else:
-                strays.append((key, event, appended))
+        strays, rejected = self._apply(records, engine)
 
         if records[-1].offset >= self._published:
             outbox.add_jump_backs(engine.outcomes.jump_backs[found:])
@@ -102,22 +98,26 @@ class Partition:
         old = sum(record.offset < self._published for record in records)
         return [records[:old], records[old:]]
 
-    def _parse(self, records: Sequence[Any]) -> tuple[list[Arrival], list[tuple[Any, str]]]:
-        arrivals, rejected, erased = [], [], self._erased
+    def _apply(self, records: Sequence[Any], engine: Engine) -> tuple[list[Arrival], list[tuple[Any, str]]]:
+        """The worker's inner loop. Returns the stray seeks, and the bad records with their reasons."""
+        students, erased, apply = self.students, self._erased, engine.apply
+        strays, rejected = [], []
         for record in records:
-            key = record.key
-            if key in erased:
+            if (key := record.key) in erased:
                 continue
             try:
                 event = decode_event(record.value or b"")
             except InvalidMessage as error:
                 rejected.append((record, str(error)))
                 continue
-            if event.student.encode() == key:
-                arrivals.append((key, event, record.timestamp))
-            elif event.student.encode() not in erased:
-                rejected.append((record, "key: it must be the student, or Kafka would not keep their order"))
-        return arrivals, rejected
+            if event.student.encode() != key:
+                if event.student.encode() not in erased:
+                    rejected.append((record, "key: it must be the student, so that Kafka keeps their order"))
+            elif (student := students[key]).sessions or event.action != "seek":
+                apply(student, event, record.timestamp)
+            else:
+                strays.append((key, event, record.timestamp))
+        return strays, rejected
 
     def forget(self, key: bytes) -> None:
         self.students[key] = Student()
