@@ -76,9 +76,11 @@ def test_each_gateway_streams_a_student_their_own_recommendations_only(start_gat
             assert next(bob)["page"] == 5
 
 
-def test_a_stream_ends_when_its_token_expires(gateway):
-    with gateway.stream(gateway.token("ann", 3)) as answers:
+def test_when_a_token_in_use_expires_its_stream_ends_and_its_events_are_refused(gateway):
+    token = gateway.token("ann", 3)
+    with gateway.stream(token) as answers:
         assert list(answers) == []
+    assert gateway.post(FLIP, token).status_code == 401
 
 
 def test_bad_and_oversized_requests_are_refused_with_the_cause(gateway):

@@ -1,4 +1,4 @@
-"""The reader page in Chromium, with Kafka, Redis, a worker and a gateway behind it."""
+"""The reader page in Chromium, on a real gateway."""
 
 import re
 
@@ -49,6 +49,15 @@ def expect_page(page, number):
     expect(page.locator(f'.page[data-page-number="{number}"] canvas')).to_be_visible()
 
 
+def answer(gateway, number, start_page, pages):
+    """In place of a worker, offer these pages in answer to the reader's event of that number."""
+    [event] = eventually(lambda: [e for e in gateway.events() if e["id"].endswith(f"-{number}")])
+    shortcuts = [{"page": page, "reason": "<b>Why</b>"} for page in pages]
+    gateway.recommend(
+        (event["student"], {"event_id": event["id"], "page": start_page, "shortcuts": shortcuts})
+    )
+
+
 def first_shortcut(page):
     card = page.locator(".shortcut").first
     return card, int(card.locator("strong").inner_text().removeprefix("Page "))
@@ -73,25 +82,29 @@ def test_touch_the_bar_take_a_shortcut_and_the_jump_back_reaches_the_trainer(wor
     assert (found.start_page, found.end_page, found.via) == (20, target, "shortcut")
 
 
-def test_by_keyboard_flipping_back_offers_other_pages_than_the_one_on_screen(worker, gateway, new_page):
+def test_by_keyboard_flipping_back_offers_other_pages_than_the_one_on_screen(gateway, new_page):
     page = new_page()
     read_to(page, f"{gateway.url}/#token={gateway.token('ann')}", 4)
-    page.keyboard.press("ArrowLeft")  # the answer names all three earlier pages
+    page.keyboard.press("ArrowLeft")
+    answer(gateway, 5, 4, [3, 1, 2])
     expect(page.locator(".shortcut strong")).to_have_text(["Page 1", "Page 2"])
+    expect(page.locator(".reason").first).to_have_text("<b>Why</b>")
     page.keyboard.press("2")
     expect_page(page, 2)
     page.keyboard.press("r")
     expect_page(page, 4)
     page.keyboard.press("s")
+    answer(gateway, 8, 4, [3, 1, 2])
     expect(page.locator(".shortcut")).to_have_count(3)
     page.keyboard.press("Escape")
     expect(page.locator(".shortcut")).to_have_count(0)
 
 
-def test_on_a_phone_a_guests_first_touch_keeps_the_page_and_the_cards_fit(worker, start_gateway, new_page):
-    page = new_page(**PHONE)
-    read_to(page, start_gateway("--guests").url, 22)
+def test_on_a_phone_a_guests_first_touch_keeps_the_page_and_the_cards_fit(start_gateway, new_page):
+    gateway, page = start_gateway("--guests"), new_page(**PHONE)
+    read_to(page, gateway.url, 22)
     page.tap("#bar")
+    answer(gateway, 23, 22, [19, 20, 21])
     expect(page.locator(".shortcut")).to_have_count(3)
     expect_page(page, 22)
 

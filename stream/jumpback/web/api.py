@@ -1,7 +1,7 @@
 """The gateway's two endpoints: who may send and read what, and how each refusal is worded."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from secrets import token_hex
 from typing import Annotated
 
@@ -50,13 +50,21 @@ def api_router(relay: Relay, secret: bytes, rate: RateLimit, guests: bool) -> AP
             raise HTTPException(503, str(error), {"Retry-After": "1"}) from None
         return JSONResponse({"accepted": len(events)}, 202)
 
-    @router.get("/recommendations", response_class=Response, openapi_extra=openapi.RECOMMENDATIONS)
-    async def follow_recommendations(caller: Annotated[Caller, Depends(identify)]) -> Response:
-        """Streams the caller's own recommendations as server-sent events, until the token expires."""
+    async def open_stream(
+        caller: Annotated[Caller, Depends(identify)],
+    ) -> AsyncIterator[AsyncIterator[bytes]]:
         if relay.streams.count(caller.student) >= MAX_STREAMS:
             raise HTTPException(429, f"{MAX_STREAMS} streams are open already", {"Retry-After": "5"})
+        with relay.streams.open(caller) as stream:  # until the response ends, however it does
+            yield stream
+
+    @router.get("/recommendations", response_class=Response, openapi_extra=openapi.RECOMMENDATIONS)
+    async def follow_recommendations(
+        stream: Annotated[AsyncIterator[bytes], Depends(open_stream)],
+    ) -> Response:
+        """Streams the caller's own recommendations as server-sent events, until the token expires."""
         unbuffered = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-        return EventSourceResponse(relay.streams.follow(caller), headers=unbuffered)
+        return EventSourceResponse(stream, headers=unbuffered)
 
     if guests:
 

@@ -61,7 +61,9 @@ async def _serve(settings: Settings, access: Access, host: str, port: int, monit
         # Uvicorn raises the signal again once it has stopped, which by default would kill us there.
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, server.handle_exit)
-        gc.freeze()  # or each full collection walks every imported module while students wait
+        # When a hall flips together, the collector would keep walking requests that are all still alive.
+        gc.freeze()
+        gc.set_threshold(50_000)
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             listener = socket.create_server((host, port), family=family, backlog=config.backlog)

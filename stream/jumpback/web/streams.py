@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
 
 from fastapi.sse import format_sse_event
 from prometheus_client import Counter, Gauge
@@ -16,53 +16,53 @@ BACKLOG = 1000  # messages kept for a browser that has stopped reading
 _OPEN = Gauge("jumpback_gateway_streams", "Streams of recommendations that are open.")
 _SENT = Counter("jumpback_gateway_recommendations", "Recommendations written to a stream.")
 
+_Inbox = asyncio.Queue[bytes | None]  # None ends the stream
+
 
 class Streams:
     def __init__(self) -> None:
-        self._queues: dict[str, set[asyncio.Queue[bytes | None]]] = {}
+        self._inboxes: dict[str, set[_Inbox]] = {}
         self._closed = False
 
     def count(self, student: str) -> int:
-        return len(self._queues.get(student, ()))
+        return len(self._inboxes.get(student, ()))
 
-    def deliver(self, student: str, recommendation: bytes) -> None:
+    @contextmanager
+    def open(self, caller: Caller) -> Iterator[AsyncIterator[bytes]]:
+        """Gives the bytes of a stream that misses nothing from now until the token expires."""
+        inbox = _Inbox(BACKLOG)
+        inboxes = self._inboxes.setdefault(caller.student, set())
+        inboxes.add(inbox)
+        try:
+            with _OPEN.track_inprogress():
+                yield self._messages(inbox, caller.expires)
+        finally:
+            inboxes.remove(inbox)
+            if not inboxes:
+                del self._inboxes[caller.student]
+
+    def deliver(self, student: str, recommendation: bytes | None) -> None:
         """Hand it to each of the student's streams. Never waits, so a slow browser holds up no other."""
-        for queue in self._queues.get(student, ()):
-            _put(queue, recommendation)
+        for inbox in self._inboxes.get(student, ()):
+            if inbox.full():
+                inbox.get_nowait()  # the oldest answer matters least
+            inbox.put_nowait(recommendation)
 
     def close(self) -> None:
         """End every stream, and any that opens later."""
         self._closed = True
-        for queues in self._queues.values():
-            for queue in queues:
-                _put(queue, None)
+        for student in self._inboxes:
+            self.deliver(student, None)
 
-    async def follow(self, caller: Caller) -> AsyncIterator[bytes]:
-        """Yield a stream's bytes until the token expires. Nothing is missed after the first."""
-        queue: asyncio.Queue[bytes | None] = asyncio.Queue(BACKLOG)
-        queues = self._queues.setdefault(caller.student, set())
-        queues.add(queue)
-        _OPEN.inc()
-        try:
-            yield format_sse_event(comment="connected")
-            while not self._closed and (left := caller.expires - int(time.time())) > 0:
-                message = format_sse_event(comment="heartbeat")
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(min(left, HEARTBEAT_SECONDS)):
-                        recommendation = await queue.get()
-                    if recommendation is None:
-                        return
-                    message = format_sse_event(data_str=recommendation.decode(errors="replace"))
-                    _SENT.inc()
-                yield message
-        finally:
-            _OPEN.dec()
-            queues.remove(queue)
-            if not queues:
-                del self._queues[caller.student]
-
-
-def _put(queue: asyncio.Queue[bytes | None], item: bytes | None) -> None:
-    if queue.full():
-        queue.get_nowait()  # the oldest answer matters least
-    queue.put_nowait(item)
+    async def _messages(self, inbox: _Inbox, expires: int) -> AsyncIterator[bytes]:
+        yield format_sse_event(comment="connected")
+        while not self._closed and (left := expires - int(time.time())) > 0:
+            message = format_sse_event(comment="heartbeat")
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(left, HEARTBEAT_SECONDS)):
+                    recommendation = await inbox.get()
+                if recommendation is None:
+                    return
+                message = format_sse_event(data_str=recommendation.decode(errors="replace"))
+                _SENT.inc()
+            yield message

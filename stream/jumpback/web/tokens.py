@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import lru_cache
 from typing import NamedTuple
 
 import jwt
@@ -38,6 +39,14 @@ def sign_token(secret: bytes, student: str, seconds: float) -> str:
 
 def verify_token(secret: bytes, token: str) -> Caller:
     """Raises InvalidToken."""
+    caller = _decode(secret, token)
+    if caller.expires <= time.time():
+        raise InvalidToken("the token has expired")
+    return caller
+
+
+@lru_cache(16_384)  # a student sends one token with every flip, and decoding it costs more than the flip
+def _decode(secret: bytes, token: str) -> Caller:
     try:
         # `sub` may be an integer, as in events; `iat` would only refuse a platform whose clock runs ahead.
         claims = jwt.decode(

@@ -54,8 +54,8 @@ async function read(source, title, material) {
   }
   notify(token ? "" : "Shortcuts need a token. Add #token=… to this address; `jumpback token STUDENT` prints one.");
   jumpback?.close();
-  withdraw();
   home = null;
+  withdraw();
   display(pdf);
   document.title = $("title").textContent = title;
   // The same file has the same fingerprint for every student, so a class shares its shortcuts.
@@ -83,15 +83,15 @@ function refresh() {
   const [page, pages] = [viewer.currentPageNumber, viewer.pagesCount];
   Object.assign(bar, { max: pages, value: page, ariaValueText: `Page ${page} of ${pages}` });
   bar.style.setProperty("--read", `${(100 * (page - 1)) / (pages - 1 || 1)}%`);
-  $("position").textContent = bar.ariaValueText;
+  $("position").textContent = pages ? bar.ariaValueText : "";
   $("previous").disabled = page === 1;
   $("next").disabled = page === pages;
   $("return").hidden = home === null;
   $("return").textContent = `Return to page ${home}`;
-  $("hint").hidden = home !== null;
   $("hint").textContent = offer?.page === 1 ? "No page comes before this one" : "Touch the bar to see ways back";
   const useful = (offer?.shortcuts ?? []).filter((shortcut) => shortcut.page !== page && shortcut.page <= pages);
   shortcuts.show(useful, viewer.pdfDocument);
+  $("hint").hidden = home !== null || useful.length > 0;
 }
 
 function ask() {
@@ -112,7 +112,7 @@ function linger() {
 function withdraw() {
   offer = askedAt = null;
   jumpback?.dismiss();
-  shortcuts.show([]);
+  refresh();
 }
 
 function take(page) {
@@ -131,7 +131,7 @@ viewer.eventBus.on("pagesinit", refresh);
 viewer.eventBus.on("pagechanging", ({ pageNumber }) => {
   if (home !== null && pageNumber >= home) home = null;
   if (offer && pageNumber >= offer.page) withdraw();
-  refresh();
+  else refresh();
 });
 
 // The first touch of the bar only asks: it must not lose the student's place. A drag or another touch moves.
