@@ -1,3 +1,7 @@
+from .api import evaluate as evaluate
+from .api import extract as extract
+from .api import recommend as recommend
+from .api import train as train
 from .core.errors import InvalidMessage as InvalidMessage
 from .core.errors import JumpbackError as JumpbackError
 from .core.events import Event as Event

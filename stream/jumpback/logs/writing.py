@@ -83,7 +83,7 @@ def _write(
         output.writelines(encode(message) + b"\n" for message in messages)
         return
     form = form_of(output)
-    with _replacing(output) as file:
+    with replacing(output) as file:
         if form == ".parquet":
             register_io_source(lambda *_: _frames(messages, schema), schema=schema).sink_parquet(file)
         elif form in _SEPARATORS:
@@ -112,7 +112,7 @@ def _frames(messages: Iterable[Any], schema: pl.Schema) -> Iterator[pl.DataFrame
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path) -> Iterator[IO[bytes]]:
     """The file appears whole or not at all, so a run that fails leaves the last result in place."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
