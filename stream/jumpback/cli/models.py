@@ -15,8 +15,7 @@ from jumpback.service.redis_clients import new_redis, redis_errors
 from jumpback.service.registry import Registry
 from jumpback.service.settings import Settings
 from jumpback.service.topics import create_topics
-from jumpback_model.files import load_model
-from jumpback_model.models import Model
+from jumpback_model.files import read_model
 
 
 @click.command()
@@ -51,20 +50,11 @@ def models(settings: Settings, action: str, target: str | None, as_json: bool) -
             click.echo(f"{registry.choice().in_service} is in service until the trainer has a better model")
             return
         if action == "load" and target:
-            model = _read_model(Path(target))
+            model = read_model(Path(target))
         else:
             model = registry.load(target or _previous(registry))
         pin(settings, registry, model)
         click.echo(f"{model.name} is in service, and pinned until `jumpback models release`")
-
-
-def _read_model(path: Path) -> Model:
-    try:
-        return load_model(path.read_bytes())
-    except OSError as error:
-        raise JumpbackError(f"{path}: {error.strerror}") from None
-    except JumpbackError as error:
-        raise JumpbackError(f"{path}: {error}") from None
 
 
 def _previous(registry: Registry) -> str:

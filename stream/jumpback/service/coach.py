@@ -9,7 +9,7 @@ from prometheus_client import Counter, Gauge
 from jumpback.core.errors import JumpbackError
 from jumpback.service.contest import MIN_ENTRIES, Contest
 from jumpback.service.control import Control
-from jumpback.service.registry import Registry
+from jumpback.service.registry import Registry, is_tainted
 from jumpback.service.training_topic import TrainingSet
 from jumpback_model.files import load_model
 from jumpback_model.models import FALLBACK, Model
@@ -58,7 +58,7 @@ class Coach:
         """After a change that someone else made. If Redis lost the model in service, put it back."""
         choice, last = self._registry.choice(), self._incumbent
         model = self._registry.find(choice.in_service) if any(choice) else None
-        if model is None and last is not FALLBACK and not any(map(last.learned_from, control.erased)):
+        if model is None and last is not FALLBACK and not is_tainted(last, control.erased):
             self._promote(last)
             log.warning("Redis had lost the model in service; %s is back", last.name)
         elif (model := model or FALLBACK).name != last.name:
@@ -95,6 +95,7 @@ class Coach:
     def _conclude(self, contest: Contest, control: Control) -> None:
         try:
             verdict, self.failure = contest.verdict(), None
+            winner = load_model(verdict.winner) if verdict.winner else None
         except JumpbackError as error:
             FAILED.inc()
             log.error("%s", error)
@@ -103,10 +104,10 @@ class Coach:
             return
         if verdict.log_loss is not None:
             LOG_LOSS.set(verdict.log_loss)
-        if not verdict.winner:
+        if not winner:
             REJECTED.inc()
             self._say(f"not promoted: {verdict.summary}")
-        elif any(map((winner := load_model(verdict.winner)).learned_from, control.erased)):
+        elif is_tainted(winner, control.erased):
             self.stop()
         else:
             self._promote(winner, verdict.log_loss)

@@ -5,7 +5,7 @@ from contextlib import closing
 from jumpback.core.errors import JumpbackError
 from jumpback.service.control import Control, read_control, record_pin
 from jumpback.service.kafka_clients import kafka_errors, new_producer
-from jumpback.service.registry import Registry, open_model
+from jumpback.service.registry import Registry, is_tainted, usable_model
 from jumpback.service.settings import Settings
 from jumpback.service.topics import PINNED, read_topic
 from jumpback.service.training_topic import delete_records
@@ -17,7 +17,7 @@ PART_BYTES = 500_000  # a broker's usual limit for a record is 1 MB
 
 def pin(settings: Settings, registry: Registry, model: Model) -> None:
     """Put a model in service until it is released. Raises JumpbackError."""
-    if any(map(model.learned_from, read_control(settings).erased)):
+    if is_tainted(model, read_control(settings).erased):
         raise JumpbackError(f"model {model.name} learned from a student who has been erased")
     if model is not FALLBACK:
         _save_file(settings, model)
@@ -40,11 +40,12 @@ def enforce(settings: Settings, registry: Registry, control: Control) -> list[st
     if (name := control.pinned) and not registry.find(name):
         if not (file := _read_file(settings, name)):  # it was released after `control` was read
             return retired
-        model = open_model(name, file)
-        if any(map(model.learned_from, control.erased)):
+        model = usable_model(name, file)
+        if is_tainted(model, control.erased):
             release(settings, registry)
             return retired
-        registry.add(model)
+        if model:
+            registry.add(model)
     registry.pin(name)
     return retired
 

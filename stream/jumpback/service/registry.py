@@ -68,6 +68,19 @@ def open_model(name: str, file: Any) -> Model:
     return model
 
 
+def usable_model(name: str, file: Any) -> Model | None:
+    """None if it is missing or damaged."""
+    try:
+        return open_model(name, file)
+    except JumpbackError:
+        return None
+
+
+def is_tainted(model: Model | None, erased: Collection[str]) -> bool:
+    """Whether it learned from an erased student. One that cannot be read may have."""
+    return any(map(model.learned_from, erased)) if model else bool(erased)
+
+
 class Registry:
     """Every method blocks, and may raise RedisError."""
 
@@ -90,12 +103,8 @@ class Registry:
         """Raises JumpbackError if it is missing or damaged."""
         return open_model(name, self._redis.hget(self._keys.files, name))
 
-    def find(self, name: str | None) -> Model | None:
-        """None if it is missing or damaged."""
-        try:
-            return self.load(name) if name else None
-        except JumpbackError:
-            return None
+    def find(self, name: str) -> Model | None:
+        return usable_model(name, self._redis.hget(self._keys.files, name))
 
     def add(self, model: Model, seen: int = 0, log_loss: float | None = None) -> None:
         """Store a model without putting it in service. The oldest make room for it."""
@@ -124,8 +133,7 @@ class Registry:
         """Remove the models that learned from any of these students, or may have. Returns their names."""
         retired = []
         for entry in self.entries() if students else ():
-            model = self.find(entry.name)
-            if model is None or any(map(model.learned_from, students)):
+            if is_tainted(self.find(entry.name), students):
                 self._remove(entry.name)
                 retired.append(entry.name)
         return retired

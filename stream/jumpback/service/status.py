@@ -16,7 +16,7 @@ from jumpback.service.history_store import history_key, student_field
 from jumpback.service.kafka_clients import kafka_errors, new_admin, new_consumer
 from jumpback.service.lease import lease_key
 from jumpback.service.redis_clients import new_redis, redis_address, redis_errors
-from jumpback.service.registry import Registry
+from jumpback.service.registry import Registry, is_tainted
 from jumpback.service.settings import Settings
 from jumpback.service.topics import CONTROL, EVENTS, JUMP_BACKS, PINNED, REJECTED, assign_all
 
@@ -140,7 +140,7 @@ def _model(settings: Settings, redis: Redis, control: Control) -> Finding:
         return Finding("model", False, f"{error}; see `jumpback models`")
     if control.pinned and control.pinned != choice.pinned:
         return Finding("model", False, f"Redis has lost the pin on {control.pinned}; the trainer restores it")
-    if any(map(model.learned_from, control.erased)):
+    if is_tainted(model, control.erased):
         return Finding("model", False, f"{model.name} learned from an erased student; the trainer retires it")
     origin = f"trained on {model.trained_on:,} jump-backs" if model.trained_on else "not trained"
     return Finding("model", True, f"{model.name}, {origin}{', pinned' if choice.pinned else ''}")

@@ -29,6 +29,7 @@ from jumpback.service.training_topic import TrainingSet, delete_records
 ROUND_SECONDS = 0.5
 UNHEALTHY_SECONDS = 15
 FIELDS_PER_WRITE = 1000
+LOGGED_PER_ROUND = 10
 
 JUMP_BACKS_KNOWN = Gauge("jumpback_trainer_jump_backs", "Distinct jump-backs on the training topic.")
 BAD_RECORDS = Counter("jumpback_trainer_bad_records", "Records of the training topic that were skipped.")
@@ -90,8 +91,6 @@ class Trainer:
                 self._active = False
                 self._report(str(error))
                 sleep(1)
-            else:
-                self._report("" if self._active else "another trainer is running, so this one stands by")
 
     def run_once(self) -> str:
         """Catch up, train if there is anything new, and return the outcome. Raises JumpbackError."""
@@ -122,10 +121,13 @@ class Trainer:
                 self._live.step()
                 if self._active:
                     self._publish()
+                    self._report("")
                 else:
                     self._coach.stop()
+                    self._report("another trainer has the lease, so this one stands by")
         except LeaseLost:
             self._active = False
+            return
         self._last_round = self._last_progress = monotonic()
         if self._live.settled:
             sleep(ROUND_SECONDS)
@@ -147,13 +149,17 @@ class Trainer:
             self._enforced = False
         if not self._enforced:
             self._live.erase(self._control.erased)
+        skipped = 0
         for record in self._read(JUMP_BACKS):
             try:
                 if new := self._training_set.apply(record):
                     self._live.add(new)
             except InvalidMessage as error:
                 BAD_RECORDS.inc()
-                log.warning("skipped %s[%d] at %d: %s", record.topic, record.partition, record.offset, error)
+                if (skipped := skipped + 1) <= LOGGED_PER_ROUND:
+                    log.warning(
+                        "skipped %s[%d] at %d: %s", record.topic, record.partition, record.offset, error
+                    )
 
     def _read(self, topic: str) -> Iterator[Any]:
         with kafka_errors(self._settings):
