@@ -60,3 +60,8 @@ def test_a_long_overlap_is_merged_period_by_period(write, monkeypatch):
     cuts = ((1000, 3000), (0, 1500), (1200, 1300))
     paths = [write(b"\n".join(map(encode_event, events[start:end])), str(start)) for start, end in cuts]
     assert list(read_events(paths)) == events
+
+
+@pytest.mark.parametrize("second", [["2,3,5", "3,4,5"], ["3,4,5", "2,3,5"]])
+def test_in_a_file_that_runs_newest_first_the_pages_show_a_seconds_order(merged, second):
+    assert [event.page for event in merged(["4,5,9", *second, "1,2,1"])] == [1, 2, 3, 4]

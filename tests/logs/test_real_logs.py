@@ -95,3 +95,10 @@ def test_the_examples_of_the_standards_are_read_without_a_bad_row(real_logs):
     assert set(log.tally.formats.values()) == {"xapi", "caliper"}
     assert not log.tally.rejected
     assert [event.action for event in log] == ["mark", "mark"]
+
+
+def test_newest_first_gives_the_same_whether_or_not_each_second_is_reversed_too(bookroll, expected, write):
+    assert found(write(bookroll.reverse().write_csv())) == expected
+    assert (
+        found(write(bookroll.sort("eventtime", descending=True, maintain_order=True).write_csv())) == expected
+    )

@@ -23,8 +23,20 @@ def _in_order(log: pl.DataFrame) -> pl.DataFrame:
     """Stable, as only the file's order says which of two events in one second came first."""
     if log["time"].is_sorted():
         return log
+    if _is_written_backwards(log.head(_SLICE_ROWS)):
+        log = pl.DataFrame([log.drop_in_place(name).reverse() for name in log.columns])
     order = log.select(pl.arg_sort_by("time", maintain_order=True)).to_series()
     return pl.DataFrame([log.drop_in_place(name).gather(order) for name in log.columns])
+
+
+def _is_written_backwards(rows: pl.DataFrame) -> bool:
+    """Newest first, even within a second? Sorting may leave those alone, so only the pages can tell."""
+    steps = rows["time"].diff()
+    if (steps < 0).sum() < 9 * (steps > 0).sum():
+        return False
+    page, to, moment = pl.col("page"), pl.col("to"), ("student", "material", "session", "time")
+    forwards, backwards = ((page == to.shift(by).over(moment)).sum() for by in (1, -1))
+    return bool(rows.select(backwards > forwards).item())
 
 
 def _precedence(log: pl.DataFrame) -> tuple[int, ...]:
