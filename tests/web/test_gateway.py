@@ -163,6 +163,8 @@ def test_while_kafka_is_down_the_answer_is_503_and_afterwards_all_works(start_ga
             gateway.recommend(("ann", {"page": 9}))
             assert next(answers)["page"] == 9
         assert gateway.events()[-1]["id"] == "after"
+    eventually(lambda: gateway.http.get("/healthz").status_code == 503)
+    assert gateway.process.stop() == 0
 
 
 @pytest.mark.parametrize(

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exception_handlers import http_exception_handler
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import FileResponse, PlainTextResponse, RedirectResponse
+from fastapi.responses import PlainTextResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import Counter
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Route
 
 from jumpback.core.errors import JumpbackError
 from jumpback.web import openapi, vendor
@@ -92,10 +94,6 @@ def _add_pages(app: FastAPI) -> None:
     async def home() -> Response:
         return RedirectResponse("reader/")
 
-    @app.get("/client.js", include_in_schema=False)
-    async def client() -> Response:
-        return FileResponse(STATIC / "client.js", headers={"Cache-Control": "no-cache"})
-
     @app.get("/docs", include_in_schema=False)
     async def docs() -> Response:
         if vendor.missing():
@@ -110,7 +108,13 @@ def _add_pages(app: FastAPI) -> None:
             swagger_ui_parameters={"validatorUrl": None},
         )
 
-    app.mount("/reader", StaticFiles(directory=STATIC / "reader", html=True))
-    app.mount(
-        "/vendor", GZipMiddleware(StaticFiles(directory=vendor.FOLDER, check_dir=False), compresslevel=1)
-    )
+    files = GZipMiddleware(_Files(directory=STATIC, html=True), compresslevel=1)
+    for path in ("/client.js", "/reader/{file:path}", "/vendor/{file:path}"):
+        app.router.routes.append(Route(path, files))
+
+
+class _Files(StaticFiles):
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(*arguments, **options)
+        response.headers["Cache-Control"] = "no-cache"  # or an upgrade could mix old and new scripts
+        return response

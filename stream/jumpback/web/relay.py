@@ -112,4 +112,8 @@ class Relay:
     async def _disconnect(self) -> None:
         with suppress(TimeoutError):  # every event that got a 202 is in Kafka already
             async with asyncio.timeout(2):
-                await asyncio.gather(self._producer.stop(), self._consumer.stop())
+                # While Kafka is down, aiokafka's `stop` lets its own tasks' cancellation escape.
+                await asyncio.gather(self._producer.stop(), self._consumer.stop(), return_exceptions=True)
+        for task in self._tasks:
+            if task.done() and not task.cancelled():
+                task.result()  # a bug ended it, and keeps its traceback

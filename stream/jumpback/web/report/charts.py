@@ -17,7 +17,7 @@ MAX_ARCS = 120
 MAX_BANDS = 8
 _LABELLED = 5
 _BLUE, _ORANGE, _GREEN, _SOFT, _LINE = "#1f5fa8", "#c9621a", "#2f8f6b", "#566473", "#d5dce4"
-_HALF_TURN = np.linspace(0, np.pi, 41)
+_HALF_TURN = np.linspace(0, np.pi, 25)
 
 
 @rc_context(
