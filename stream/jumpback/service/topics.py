@@ -12,7 +12,7 @@ from kafka.errors import KafkaTimeoutError, TopicAlreadyExistsError
 
 from jumpback.core.engine import IDLE_LIMIT
 from jumpback.core.errors import JumpbackError
-from jumpback.core.times import DAY, HOUR
+from jumpback.core.times import DAY, HOUR, SECOND
 from jumpback.service.kafka_clients import kafka_errors, new_admin, new_consumer
 from jumpback.service.settings import Settings
 
@@ -23,7 +23,7 @@ REJECTED = "rejected"
 CONTROL = "control"
 PINNED = "pinned"
 
-_PATIENCE_SECONDS = 30
+_PATIENCE = 20 * SECOND
 
 # Kafka only deletes from closed segments, so `segment.ms` bounds how long erased data can linger.
 _COMPACTED = {"cleanup.policy": "compact", "max.compaction.lag.ms": 7 * DAY, "segment.ms": DAY}
@@ -84,20 +84,21 @@ def assign_all(consumer: KafkaConsumer, topic_name: str) -> list[TopicPartition]
     return partitions
 
 
+def read_to_end(consumer: KafkaConsumer, topic_name: str) -> Iterator[Any]:
+    """Yield the records from the consumer's positions to the topic's present end. Raises KafkaError."""
+    partitions = assign_all(consumer, topic_name)
+    ends = consumer.end_offsets(partitions, _PATIENCE) if partitions else {}
+    heard = monotonic()
+    while any(consumer.position(partition, _PATIENCE) < end for partition, end in ends.items()):
+        for records in consumer.poll(timeout_ms=200).values():
+            yield from records
+            heard = monotonic()
+        if (monotonic() - heard) * SECOND > _PATIENCE:
+            raise KafkaTimeoutError(f"no answer while reading {topic_name}")
+
+
 def read_topic(settings: Settings, topic: str) -> Iterator[Any]:
     """Yield every record that a topic holds now. Blocks; raises JumpbackError rather than stop short."""
-    with (
-        closing(new_consumer(settings, max_poll_records=10_000, fetch_max_wait_ms=50)) as consumer,
-        kafka_errors(settings),
-    ):
-        partitions = assign_all(consumer, settings.name(topic))
-        ends = consumer.end_offsets(partitions) if partitions else {}
-        deadline = monotonic() + _PATIENCE_SECONDS
-        while any(
-            consumer.position(partition, _PATIENCE_SECONDS * 1000) < end for partition, end in ends.items()
-        ):
-            for records in consumer.poll(timeout_ms=200).values():
-                yield from records
-                deadline = monotonic() + _PATIENCE_SECONDS
-            if monotonic() > deadline:
-                raise KafkaTimeoutError(f"no answer while reading {settings.name(topic)}")
+    consumer = new_consumer(settings, max_poll_records=10_000, fetch_max_wait_ms=50)
+    with closing(consumer), kafka_errors(settings):
+        yield from read_to_end(consumer, settings.name(topic))

@@ -23,7 +23,7 @@ from jumpback.service.pinning import enforce
 from jumpback.service.redis_clients import new_redis, redis_errors
 from jumpback.service.registry import Registry
 from jumpback.service.settings import Settings
-from jumpback.service.topics import CONTROL, JUMP_BACKS, assign_all, create_topics
+from jumpback.service.topics import CONTROL, JUMP_BACKS, create_topics, read_to_end
 from jumpback.service.training_topic import TrainingSet, delete_records
 
 ROUND_SECONDS = 0.5
@@ -38,13 +38,6 @@ HISTORY_AGE = Gauge("jumpback_trainer_history_age_seconds", "Time since the trai
 REWRITES = Counter("jumpback_trainer_rewrites", "Times that history was written afresh; once at each start.")
 
 log = logging.getLogger(__name__)
-
-
-def read_to_end(consumer: Any, name: str) -> Iterator[Any]:
-    ends = consumer.end_offsets(assign_all(consumer, name), 10_000)
-    while any(consumer.position(partition, 10_000) < end for partition, end in ends.items()):
-        for records in consumer.poll(timeout_ms=200).values():
-            yield from records
 
 
 class Trainer:

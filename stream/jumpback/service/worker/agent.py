@@ -8,14 +8,15 @@ import asyncio
 import gc
 import logging
 import signal
-from collections.abc import AsyncIterable
-from contextlib import AsyncExitStack, aclosing
+from collections.abc import AsyncIterable, Coroutine
+from contextlib import aclosing
 from time import monotonic
 from typing import Any, Self
 
 import faust
 from aiokafka.errors import KafkaError
 from redis import RedisError
+from threadpoolctl import threadpool_limits
 
 from jumpback.core.errors import JumpbackError
 from jumpback.service.advisor import Advisor
@@ -63,7 +64,7 @@ async def run_agent(app: faust.App, worker: Worker) -> None:
 
     await automaton.start()
     try:
-        await failure
+        await asyncio.shield(failure)
     finally:
         await automaton.stop()
 
@@ -74,51 +75,57 @@ async def run_worker(settings: Settings, tuning: Tuning, health: Health) -> None
     for request in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(request, stop.set)
     app = faust.App(settings.prefix, web_enabled=False)
+    _tune_interpreter()
 
     async with aclosing(new_async_redis(settings)) as redis:
         advisor = Advisor(settings, redis)
         await advisor.refresh()
         advising = asyncio.create_task(advisor.run())
-        # A batch allocates by the thousand and makes no cycles: frequent collections would find nothing.
-        gc.freeze()
-        gc.set_threshold(200_000)
         pause = 0.0
         while not stop.is_set():
             born = monotonic()
             try:
-                async with AsyncExitStack() as exits:
-                    await _live(app, Worker(settings, tuning, redis, advisor, health), settings, exits, stop)
+                async with aclosing(Worker(settings, tuning, redis, advisor, health)) as worker:
+                    await _first_of(_stop_cleanly(worker, stop), _live(app, worker, settings, pause))
             except Exception as error:
-                pause = min(2 * pause + 0.1, _LONGEST_PAUSE_SECONDS) if monotonic() - born < 30 else 0
                 trace = None if isinstance(error, _EXPECTED) else error
                 log.warning("resuming from the last checkpoint after %r", error, exc_info=trace)
                 metrics.RECOVERIES.inc()
-                await _first_of(stop.wait(), asyncio.sleep(pause))
+                pause = min(2 * pause + 0.1, _LONGEST_PAUSE_SECONDS) if monotonic() - born < 30 else 0.1
         advising.cancel()
     log.info("stopped")
 
 
-async def _live(
-    app: faust.App, worker: Worker, settings: Settings, exits: AsyncExitStack, stop: asyncio.Event
-) -> None:
-    async def stop_cleanly() -> None:
-        await stop.wait()
-        await asyncio.wait_for(worker.feed.release(), _LAST_CHECKPOINT_SECONDS)
-
-    async def work() -> None:
-        await asyncio.to_thread(create_topics, settings)
-        await worker.connect(exits)
-        await _first_of(run_agent(app, worker), *worker.chores())
-
-    await _first_of(stop_cleanly(), work())
+async def _live(app: faust.App, worker: Worker, settings: Settings, pause: float) -> None:
+    if pause:
+        await asyncio.sleep(pause)
+        await asyncio.to_thread(create_topics, settings)  # a missing topic may have been the trouble
+    await worker.connect()
+    await _first_of(run_agent(app, worker), *worker.chores())
 
 
-async def _first_of(*coroutines: Any) -> None:
+async def _stop_cleanly(worker: Worker, stop: asyncio.Event) -> None:
+    await stop.wait()
+    await asyncio.wait_for(worker.feed.release(), _LAST_CHECKPOINT_SECONDS)
+
+
+async def _first_of(*coroutines: Coroutine[Any, Any, None]) -> None:
     """Run them until one ends, cancel the rest, and raise what it raised."""
     tasks = [asyncio.create_task(coroutine) for coroutine in coroutines]
     try:
-        await next(iter(asyncio.as_completed(tasks)))
+        [first, *_], _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:
-        for task in tasks:
-            task.cancel()
+        while running := [task for task in tasks if task.cancel()]:  # a library may swallow a cancellation
+            await asyncio.wait(running, timeout=5)
         await asyncio.gather(*tasks, return_exceptions=True)
+    if first.cancelled():
+        raise JumpbackError("a Kafka or Redis client abandoned a call")
+    first.result()
+
+
+def _tune_interpreter() -> None:
+    # A batch allocates by the thousand and makes no cycles: frequent collections would find nothing.
+    gc.freeze()
+    gc.set_threshold(200_000)
+    # The model's matrices are small, and on busy cores BLAS's threads mostly wait for each other.
+    threadpool_limits(1)

@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 from aiokafka import AIOKafkaProducer
 
+from jumpback.core.errors import JumpbackError
 from jumpback.core.jump_backs import JumpBack, encode_jump_back
 from jumpback.core.recommendations import Recommendation, encode_recommendation
 from jumpback.core.times import format_time
@@ -30,6 +31,7 @@ class Outbox:
         self._batches: dict[tuple[str, int], list[Any]] = {}
         self._deliveries: list[asyncio.Future[Any]] = []
         self._sending = asyncio.Lock()
+        self._interrupted = False
         self._partitions = 0
         self.backed_up = False
 
@@ -66,19 +68,15 @@ class Outbox:
     async def send(self) -> None:
         """Hand all that was added to the producer. Blocks while Kafka is behind."""
         async with self._sending:
+            if self._interrupted:
+                raise JumpbackError("an earlier send failed halfway, so its records cannot be confirmed")
             waiting, self._batches, self.backed_up = self._batches, {}, False
-            try:
-                for (topic, partition), batches in waiting.items():
-                    for batch in batches:
-                        name = self._settings.name(topic)
-                        self._deliveries.append(
-                            await self.durable.send_batch(batch, name, partition=partition)
-                        )
-            except BaseException:
-                # Records are lost, so no later `confirm` may succeed.
-                self._deliveries.append(lost := asyncio.get_running_loop().create_future())
-                lost.cancel()
-                raise
+            self._interrupted = True
+            for (topic, partition), batches in waiting.items():
+                for batch in batches:
+                    name = self._settings.name(topic)
+                    self._deliveries.append(await self.durable.send_batch(batch, name, partition=partition))
+            self._interrupted = False
 
     async def confirm(self) -> None:
         """Return once Kafka has acknowledged all that was added before the call; otherwise raise."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from time import monotonic, time
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -25,8 +25,14 @@ _CACHE_SIZE = 200_000
 _KEY = attrgetter("key")
 _LONGEST_KEY = 4 * MAX_NAME_LENGTH  # in UTF-8
 
-Arrival = tuple[bytes, Event, int]
-"""A valid record: its key, its event and the time when the broker appended it."""
+
+class Stray(NamedTuple):
+    """A seek by a student who has no session on the partition where it landed."""
+
+    key: bytes
+    partition: int
+    seek: Event
+    appended: int
 
 
 @dataclass(frozen=True)
@@ -64,8 +70,8 @@ class Partition:
         self._log_time = self._evicted = 0
         self._last_fold = self._last_save = monotonic()
 
-    async def fold(self, records: Sequence[Any], engine: Engine, outbox: Outbox) -> list[Arrival]:
-        """Run records through the engine. Returns the seeks of students who have no session here."""
+    async def fold(self, records: Sequence[Any], engine: Engine, outbox: Outbox) -> list[Stray]:
+        """Run records through the engine. Stray seeks are left to the caller."""
         keys = {key for key in set(map(_KEY, records)) if key and len(key) <= _LONGEST_KEY}
         if missing := list(keys.difference(self.students)):
             async with self._in_redis:
@@ -98,7 +104,7 @@ class Partition:
         old = sum(record.offset < self._published for record in records)
         return [records[:old], records[old:]]
 
-    def _apply(self, records: Sequence[Any], engine: Engine) -> tuple[list[Arrival], list[tuple[Any, str]]]:
+    def _apply(self, records: Sequence[Any], engine: Engine) -> tuple[list[Stray], list[tuple[Any, str]]]:
         """The worker's inner loop. Returns the stray seeks, and the bad records with their reasons."""
         students, erased, apply = self.students, self._erased, engine.apply
         strays, rejected = [], []
@@ -116,7 +122,7 @@ class Partition:
             elif (student := students[key]).sessions or event.action != "seek":
                 apply(student, event, record.timestamp)
             else:
-                strays.append((key, event, record.timestamp))
+                strays.append(Stray(key, self.number, event, record.timestamp))
         return strays, rejected
 
     def forget(self, key: bytes) -> None:

@@ -5,8 +5,8 @@ having the same id and content. Nothing here tries to mend a failure; `agent` st
 """
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Collection, Coroutine, Sequence
-from contextlib import AsyncExitStack
 from operator import attrgetter
 from typing import Any
 
@@ -22,12 +22,13 @@ from jumpback.service.worker.erasures import Erasures
 from jumpback.service.worker.feed import Batch, Feed
 from jumpback.service.worker.health import Health
 from jumpback.service.worker.outbox import Outbox
-from jumpback.service.worker.partition import Arrival, Partition
+from jumpback.service.worker.partition import Partition, Stray
 from jumpback.service.worker.scorecard import Scorecard
 from jumpback.service.worker.tuning import Tuning
 
 _TICK_SECONDS = 0.2
 _WATCH_SECONDS = 3
+_DISCONNECT_SECONDS = 5
 
 
 class Worker:
@@ -41,15 +42,24 @@ class Worker:
         self._scorecard = Scorecard()
         self._checkpointing = asyncio.Lock()
         self.feed = Feed(settings, tuning, redis, self._erasures.keys, hand_over=self.checkpoint)
+        self._clients = (
+            self._outbox.quick,
+            self._outbox.durable,
+            self._erasures.consumer,
+            self.feed.consumer,
+        )
 
-    async def connect(self, exits: AsyncExitStack) -> None:
-        clients = (self._outbox.quick, self._outbox.durable, self._erasures.consumer, self.feed.consumer)
-        for client in clients:
-            exits.push_async_callback(_disconnect, client)
+    async def connect(self) -> None:
+        for client in self._clients:
             await client.start()
         await self._outbox.count_partitions()
         await self._erasures.catch_up()
         self.feed.join()
+
+    async def aclose(self) -> None:
+        """Never raises: a client that waits for a dead broker must not hold up the next life."""
+        stops = (asyncio.wait_for(client.stop(), _DISCONNECT_SECONDS) for client in self._clients)
+        await asyncio.gather(*stops, return_exceptions=True)
 
     def chores(self) -> list[Coroutine[Any, Any, None]]:
         """What must run beside `process`. Each goes on until it fails."""
@@ -116,29 +126,23 @@ class Worker:
             else:
                 self._health.observe(backlogs, self.feed.in_group)
 
-    async def _ask_elsewhere(self, strays: Sequence[Arrival], engine: Engine) -> None:
+    async def _ask_elsewhere(self, strays: Sequence[Stray], engine: Engine) -> None:
         """Producers partition differently, so a seek may land apart from its student's flips."""
-        keys = list({key for key, _, appended in strays if appended >= engine.answer_from})
-        latest: dict[bytes, Student] = {}
-        if keys:
-            stored = await find_students(self._redis, self._settings, self.feed.all_partitions, keys)
-            held = [
-                (k, p.number, p.students[k])
-                for p in self.feed.partitions.values()
-                for k in keys
-                if k in p.students
-            ]
-            latest = {
-                key: student for key, _, student in sorted(stored + held, key=lambda found: found[2].seen)
-            }
-        for key, seek, appended in strays:
-            engine.apply(latest.get(key) or Student(), seek, appended)
+        found: defaultdict[bytes, dict[int, Student]] = defaultdict(dict)
+        if keys := list({stray.key for stray in strays if stray.appended >= engine.answer_from}):
+            for key, number, student in await find_students(
+                self._redis, self._settings, self.feed.all_partitions, keys
+            ):
+                found[key][number] = student
+            for partition in self.feed.partitions.values():  # memory is ahead of Redis
+                for key in partition.students.keys() & keys:
+                    found[key][partition.number] = partition.students[key]
+        for stray in strays:
+            elsewhere = [student for number, student in found[stray.key].items() if number != stray.partition]
+            engine.apply(
+                max(elsewhere, key=attrgetter("seen"), default=Student()), stray.seek, stray.appended
+            )
 
     def _forget(self, key: bytes) -> None:
         for partition in self.feed.partitions.values():
             partition.forget(key)
-
-
-async def _disconnect(client: Any) -> None:
-    """A client that waits for a dead broker, or repeats its failure, must not hold up the next life."""
-    await asyncio.gather(asyncio.wait_for(client.stop(), 5), return_exceptions=True)
