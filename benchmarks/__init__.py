@@ -1,0 +1,1 @@
+"""Jumpback beside its peers, on real servers. README.md gives the method."""
