@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import socket
 import subprocess
 import sys
 from collections import Counter
@@ -162,3 +163,11 @@ def test_a_speed_spaces_events_by_their_times(settings, monkeypatch):
 def test_help_does_not_wait_for_polars(command):
     script = f"import sys, jumpback.cli.{command}; sys.exit('polars' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("command", ["replay", "publish"])
+def test_without_kafka_one_line_names_the_address(run, log, command):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        assert address in run(command, log, "--kafka", address, status=1).stderr.splitlines()[-1]

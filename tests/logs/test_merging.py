@@ -1,8 +1,10 @@
 from itertools import permutations
 
 import pytest
+from msgspec.structs import replace
 
 from jumpback.core.engine import find_jump_backs
+from jumpback.core.errors import JumpbackError
 from jumpback.core.events import encode_event
 from jumpback.logs import merging
 from jumpback.logs.reading import read_events
@@ -65,3 +67,13 @@ def test_a_long_overlap_is_merged_period_by_period(write, monkeypatch):
 @pytest.mark.parametrize("second", [["2,3,5", "3,4,5"], ["3,4,5", "2,3,5"]])
 def test_in_a_file_that_runs_newest_first_the_pages_show_a_seconds_order(merged, second):
     assert [event.page for event in merged(["4,5,9", *second, "1,2,1"])] == [1, 2, 3, 4]
+
+
+def test_a_copy_that_lost_its_milliseconds_stops_the_run(write):
+    events = list(simulate(students=2, events=200))
+    rounded = [replace(event, time=round(event.time, -3)) for event in events]
+    logs = {"original": events[:100], "copy": rounded[50:], "later": rounded[100:]}
+    original, copy, later = (write(b"\n".join(map(encode_event, logs[name])), name) for name in logs)
+    assert len(read_events([original, later])) == 200
+    with pytest.raises(JumpbackError, match=r"copy repeats events of .*original"):
+        read_events([original, copy])

@@ -82,7 +82,7 @@ def check_log(log: Log, rules: Rules, now: int) -> Findings:
 
 def look_alikes(log: Log) -> Iterator[str]:
     """Names are exact, as they are on the events topic. Those that a resave or a typist may have split."""
-    for field in ("student", "material"):
+    for field in ("student", "material", "session"):
         names = log.frame.select(name=pl.col(field).unique().cast(pl.String).sort())
         plain = pl.col("name").str.normalize("NFKC").str.to_lowercase().str.strip_chars()
         plain = plain.str.replace(r"\.0*$", "").str.strip_chars_start("0")

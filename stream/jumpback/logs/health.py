@@ -3,7 +3,7 @@
 import polars as pl
 
 from jumpback.core.errors import JumpbackError
-from jumpback.core.times import MINUTE
+from jumpback.core.times import MINUTE, SECOND
 from jumpback.logs.tally import describe
 from jumpback.logs.times import lack_seconds
 
@@ -20,6 +20,26 @@ def require_intact_names(rows: pl.DataFrame) -> None:
             if names.str.contains(pattern).any():
                 line, value = rows.filter(pl.col(name).str.contains(pattern)).select("line", name).row(0)
                 raise JumpbackError(f"line {line}: the {name} {value[:60]!r} {cause}")
+
+
+def require_no_rounded_copy(logs: dict[str, pl.DataFrame]) -> None:
+    """A copy with its times rounded to the second would not be recognised, and would count twice."""
+    fraction, identity = pl.col("time") % SECOND, ["student", "material", "action", "page", "to"]
+    whole = [name for name, log in logs.items() if log.select((fraction == 0).all()).item()]
+    if not 0 < len(whole) < len(logs):
+        return
+    samples = pl.concat(
+        logs[name].gather_every(1 + logs[name].height // 1000).select(*identity, "time", copy=pl.lit(name))
+        for name in whole
+    )
+    for name in (name for name in logs if name not in whole):
+        seconds = logs[name].lazy().filter(fraction != 0).select(*identity, pl.col("time") - fraction)
+        copies = seconds.join(samples.lazy(), [*identity, "time"], nulls_equal=True).collect()["copy"]
+        if len(copies) >= 3:
+            raise JumpbackError(
+                f"{copies[0]} repeats events of {name} without their fractions of a second; "
+                "leave it out, or export it again"
+            )
 
 
 class Health:

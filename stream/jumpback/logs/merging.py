@@ -10,11 +10,10 @@ _SLICE_ROWS = 250_000
 
 
 def merge(logs: list[pl.DataFrame]) -> pl.DataFrame:
-    """Takes the logs over, and empties the list, so that each can be freed as soon as it is copied."""
-    logs[:] = sorted((_in_order(logs.pop(0)) for _ in range(len(logs))), key=_precedence)
-    logs[:] = [log for log in logs if log.height]
+    """May empty the logs: sorting frees each column as soon as it is copied, to spare memory."""
+    logs = sorted((_in_order(log) for log in logs if log.height), key=_precedence)
     if len(logs) <= 1:
-        return logs.pop() if logs else SCHEMA.to_frame()
+        return logs[0] if logs else SCHEMA.to_frame()
     identity = _identity(logs)
     return pl.concat([_once(parts, identity) for parts in _periods(logs)])
 
@@ -41,8 +40,6 @@ def _is_written_backwards(rows: pl.DataFrame) -> bool:
 
 def _precedence(log: pl.DataFrame) -> tuple[int, ...]:
     """Where logs share a second, the one that reaches further back has that second's first rows."""
-    if log.is_empty():
-        return ()
     times = log["time"]
     return times[0], times[-1] != times[0], -times.search_sorted(times[0], "right"), times[-1]
 

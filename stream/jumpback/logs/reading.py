@@ -17,6 +17,7 @@ from jumpback.core.events import Event
 from jumpback.logs.cells import page_numbers
 from jumpback.logs.formats import EMPTY, NotALog
 from jumpback.logs.formats.bookroll import LECTURE_MATERIAL
+from jumpback.logs.health import require_no_rounded_copy
 from jumpback.logs.merging import merge
 from jumpback.logs.options import ReadOptions
 from jumpback.logs.sources import STANDARD_INPUT, Source, find_sources, open_tables
@@ -63,7 +64,7 @@ def read_events(
 ) -> Log:
     """Read files, folders and `-` to their ends. Raises JumpbackError, before any event, if one is unfit."""
     options, tally = options or ReadOptions(), tally or Tally()
-    logs: list[pl.DataFrame] = []
+    logs: dict[str, pl.DataFrame] = {}
     page_counts: dict[str, int] = {}
     for source in find_sources(paths):
         with (
@@ -75,12 +76,13 @@ def read_events(
                     page_counts |= _page_counts(table)
                 else:
                     name = f"{source} [{table.sheet}]" if len(tables) > 1 else str(source)
-                    logs.append(_whole(table, name, options, tally))
+                    logs[name] = _whole(table, name, options, tally)
     if not logs and EMPTY not in tally.passed_over.values():
         causes = [f"{file}: {cause}" for file, cause in tally.passed_over.items()]
         raise JumpbackError(causes[0] if causes else f"{', '.join(map(str, paths))}: no log there")
-    rows = sum(log.height for log in logs)
-    frame = merge(logs)
+    require_no_rounded_copy(logs)
+    rows = sum(log.height for log in logs.values())
+    frame = merge(list(logs.values()))
     tally.shared += rows - frame.height
     if page_counts:
         known = (

@@ -33,13 +33,12 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> tuple[in
     if not chosen:
         raise NotALog(f"--format {options.format} reads JSON records, and this is a table")
     pairs = [(layout, row) for row in rows or [[]] for layout in chosen]
-    layout, row = min(pairs, key=lambda pair: len(pair[0].missing(pair[1])) / len(pair[0].required))
+    layout, row = min(pairs, key=lambda pair: len(pair[0].missing(pair[1])))
     missing = layout.missing(row)
     lacking = ", ".join(sorted(layout.spellings[column][0] for column in missing))
     close = len(missing) == 1 and bool(layout.candidates(row).keys() & {"page", "to"})
-    raise NotALog(
-        f"not a known log: it has no column {lacking}; name yours with --column FIELD=COLUMN", close
-    )
+    hint = "" if options.format == "bookroll" else "; name yours with --column FIELD=COLUMN"
+    raise NotALog(f"not a known log: it has no column {lacking}{hint}", close)
 
 
 def find_vocabulary(records: Sequence[Record], options: ReadOptions) -> Vocabulary | None:
