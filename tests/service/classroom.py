@@ -40,7 +40,7 @@ def jump_backs(*arguments, **details):
 
 
 def quick_model(*arguments, **details):
-    """A real model that needs no PyTorch."""
+    """A real model that trains in a moment."""
     return train(jump_backs(*arguments, **details), "prior")
 
 

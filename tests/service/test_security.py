@@ -54,9 +54,10 @@ def secure(real_servers, tmp_path_factory):
     inner, sasl, mutual, redis_port = (free_port() for _ in range(4))
     listeners = f"PLAINTEXT://127.0.0.1:{inner},SASL_SSL://127.0.0.1:{sasl},SSL://127.0.0.1:{mutual}"
     jaas, modules = "listener.name.sasl_ssl.{}.sasl.jaas.config", "org.apache.kafka.common.security"
+    protocols = "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,CONTROLLER:PLAINTEXT"
     overrides = {
         "listeners": listeners + ",CONTROLLER://127.0.0.1:{controller}",
-        "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,CONTROLLER:PLAINTEXT",
+        "listener.security.protocol.map": protocols,
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": server,
         "ssl.truststore.type": "PEM",

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from jumpback.core.jump_backs import encode_jump_back
 from jumpback.core.times import DAY, parse_time
-from jumpback.service import live_history
-from jumpback.service.coach import Schedule
-from jumpback.service.contest import Task, judge
 from jumpback.service.history_store import differing_fields
-from jumpback.service.live_history import LiveHistory
+from jumpback.service.trainer import live_history
+from jumpback.service.trainer.coach import Schedule
+from jumpback.service.trainer.contest import Task, judge
+from jumpback.service.trainer.live_history import LiveHistory
 from jumpback.service.training_topic import TrainingSet
 from jumpback_model.files import dump_model, load_model
 from jumpback_model.history import History
@@ -98,7 +98,7 @@ def test_a_candidate_must_do_no_worse_than_its_rivals(
         trained_on.append(earlier)
         return models[prior if wanted == "prior" else candidate]
 
-    monkeypatch.setattr("jumpback.service.contest.train", train)
+    monkeypatch.setattr("jumpback.service.trainer.contest.train", train)
     found = jump_backs(200)
     file = dump_model(models["good"]) if incumbent == "good" else None
     verdict = judge(Task(kind, in_order(map(record, found)), file))

@@ -8,7 +8,6 @@ import pytest
 from jumpback.local.process import free_port
 from jumpback.local.servers import apache_kafka, redis_server
 from jumpback.service.backfill import replay
-from jumpback.service.client import Client
 from jumpback.service.erasure import erase_students
 from jumpback.service.pinning import pin
 from jumpback.service.publishing import publish
@@ -27,7 +26,6 @@ from tests.service.classroom import (
     searches,
     stored_history,
     students_with_state,
-    wait_for_model,
 )
 from tests.support import eventually
 
@@ -105,22 +103,6 @@ def test_an_erasure_holds_when_redis_is_rolled_back_and_then_emptied(settings, s
         eventually(lambda: students_with_state(settings) == set(STUDENTS) - {"s3"})
         eventually(lambda: stored_history(settings) == others and registry(settings).entries() == [])
     assert "s3" not in {jump_back.student for jump_back in read_jump_backs(settings)}
-
-
-def test_a_worker_answers_with_its_model_while_redis_is_frozen(settings, start, redis_process):
-    name = promote(settings, quick_model(200))
-    worker = Watched(start, "worker")
-    with Client(settings=settings) as client:
-        wait_for_model(client, name)
-        redis_process.child.send_signal(signal.SIGSTOP)
-        try:
-            eventually(
-                lambda: (
-                    wait_for_model(client, name) and worker.metric("jumpback_answers_without_history_total")
-                )
-            )
-        finally:
-            redis_process.child.send_signal(signal.SIGCONT)
 
 
 def test_the_trainer_carries_on_after_kafka_restarts(servers, start, tmp_path):

@@ -25,14 +25,14 @@ from jumpback.local.process import LOOPBACK, Process, free_port, jumpback_comman
 from jumpback.local.servers import embedded_servers
 from jumpback.logs.simulation import simulate
 from jumpback.service.backfill import replay
-from jumpback.service.coach import Schedule
 from jumpback.service.pinning import pin
 from jumpback.service.publishing import publish
 from jumpback.service.redis_clients import new_redis
 from jumpback.service.registry import Registry
 from jumpback.service.settings import Settings
 from jumpback.service.topics import JUMP_BACKS, RECOMMENDATIONS, read_topic
-from jumpback.service.trainer import Trainer
+from jumpback.service.trainer.coach import Schedule
+from jumpback.service.trainer.trainer import Trainer
 from jumpback_model.models import FALLBACK
 from jumpback_model.training import TooLittleData, train
 

@@ -6,10 +6,10 @@ from contextlib import closing, suppress
 import click
 
 from jumpback.cli.options import setting, with_monitoring, with_settings
-from jumpback.service.coach import Schedule
 from jumpback.service.monitoring import serve_monitoring
 from jumpback.service.settings import Settings
-from jumpback.service.trainer import Trainer
+from jumpback.service.trainer.coach import Schedule
+from jumpback.service.trainer.trainer import Trainer
 
 
 @click.command()

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from jumpback.service.control import read_control, record_erasure
 from jumpback.service.history_store import all_fields, history_key, stage_fields
-from jumpback.service.lease import lease_key
-from jumpback.service.live_history import LiveHistory
 from jumpback.service.pinning import enforce
 from jumpback.service.redis_clients import new_redis, redis_errors
 from jumpback.service.registry import Registry
 from jumpback.service.settings import Settings
 from jumpback.service.store import delete_student
 from jumpback.service.topics import JUMP_BACKS, create_topics
+from jumpback.service.trainer.lease import lease_key
+from jumpback.service.trainer.live_history import LiveHistory
 from jumpback.service.training_topic import delete_records, read_training_set
 
 

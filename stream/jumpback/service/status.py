@@ -14,11 +14,11 @@ from jumpback.core.times import HOUR, MINUTE, SECOND
 from jumpback.service.control import Control, read_control
 from jumpback.service.history_store import history_key, student_field
 from jumpback.service.kafka_clients import kafka_errors, new_admin, new_consumer
-from jumpback.service.lease import lease_key
 from jumpback.service.redis_clients import new_redis, redis_address, redis_errors
 from jumpback.service.registry import Registry, is_tainted
 from jumpback.service.settings import Settings
 from jumpback.service.topics import CONTROL, EVENTS, JUMP_BACKS, PINNED, REJECTED, assign_all
+from jumpback.service.trainer.lease import lease_key
 
 OVERDUE = MINUTE
 MEMORY_ALARM = 0.9

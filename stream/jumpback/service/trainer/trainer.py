@@ -13,17 +13,17 @@ from typing import Any
 from prometheus_client import Counter, Gauge
 
 from jumpback.core.errors import InvalidMessage, JumpbackError
-from jumpback.service.coach import Coach, Schedule
 from jumpback.service.control import Control
 from jumpback.service.history_store import all_fields, history_key, stage_fields
 from jumpback.service.kafka_clients import kafka_errors, new_consumer
-from jumpback.service.lease import LEASE_SECONDS, Lease, LeaseLost
-from jumpback.service.live_history import LiveHistory
 from jumpback.service.pinning import enforce
 from jumpback.service.redis_clients import new_redis, redis_errors
 from jumpback.service.registry import Registry
 from jumpback.service.settings import Settings
 from jumpback.service.topics import CONTROL, JUMP_BACKS, create_topics, read_to_end
+from jumpback.service.trainer.coach import Coach, Schedule
+from jumpback.service.trainer.lease import LEASE_SECONDS, Lease, LeaseLost
+from jumpback.service.trainer.live_history import LiveHistory
 from jumpback.service.training_topic import TrainingSet, delete_records
 
 ROUND_SECONDS = 0.5

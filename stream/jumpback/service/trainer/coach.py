@@ -7,9 +7,9 @@ from time import monotonic
 from prometheus_client import Counter, Gauge
 
 from jumpback.core.errors import JumpbackError
-from jumpback.service.contest import MIN_ENTRIES, Contest
 from jumpback.service.control import Control
 from jumpback.service.registry import Registry, is_tainted
+from jumpback.service.trainer.contest import MIN_ENTRIES, Contest
 from jumpback.service.training_topic import TrainingSet
 from jumpback_model.files import load_model
 from jumpback_model.models import FALLBACK, Model
