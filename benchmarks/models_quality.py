@@ -22,8 +22,8 @@ from jumpback_model.fitting import fit_softmax
 from jumpback_model.methods import METHODS, Method
 from jumpback_model.models import Model, Scores
 from jumpback_model.networks import span_prior
-from jumpback_model.service_protocol import MEASURES, TRAINING_SHARE, groups, outcomes, resampled_means
-from jumpback_model.splits import split_by_time
+from jumpback_model.service_protocol import MEASURES, TRAINING_SHARE, is_far, outcomes, resampled_means
+from jumpback_model.splits import split_by_time, tests_of
 from jumpback_model.tables import markdown
 
 SEEDS = (0, 1, 2)
@@ -106,10 +106,8 @@ def main(events: Iterable[Event], ablation: bool) -> None:
     """Print each variant's figures, and how far they are from NPR+'s, with paired 95% intervals."""
     known = list(find_jump_backs(events))
     splits = split_by_time(known, TRAINING_SHARE, 5)
-    students, far = (
-        np.array([test.student for split in splits for test in split.tests]),
-        groups(splits)["far"],
-    )
+    students = np.array([test.student for test in tests_of(splits)])
+    far = [is_far(test) for test in tests_of(splits)]
     methods = [METHODS["npr+"], METHODS["prior"], Method("LightGBM", Boosted)]
     if ablation:
         methods += [Method(f"without {name}", partial(without, [name])) for name in REMOVABLE]

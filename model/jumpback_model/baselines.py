@@ -59,7 +59,7 @@ class Frequency:
         for row, case in zip(counts, cases, strict=True):
             for span, count in self.counts.get((case.material, case.reach + 1), Counter()).items():
                 row[span - 1] += count
-        return np.log(counts)
+        return np.log(counts, out=counts)
 
 
 class Linear:

@@ -10,8 +10,8 @@ from jumpback.core.jump_backs import JumpBack
 from jumpback_model.history import span_of
 from jumpback_model.methods import METHODS, Method
 from jumpback_model.paper_protocol import Figures, paper_figures
-from jumpback_model.service_protocol import MEASURES, TRAINING_SHARE, Estimate, estimates, groups, outcomes
-from jumpback_model.splits import split_by_time
+from jumpback_model.service_protocol import MEASURES, TRAINING_SHARE, Estimate, estimates, is_far, outcomes
+from jumpback_model.splits import split_by_time, tests_of, with_students_held_out
 
 
 class Group(msgspec.Struct):
@@ -43,22 +43,34 @@ def evaluate(
     """The same jump-backs and seeds give the same figures. Raises TooLittleData."""
     known = list(jump_backs)
     rolling = split_by_time(known, TRAINING_SHARE, splits)
-    tests = [test for split in rolling for test in split.tests]
-    members = {name: chosen for name, chosen in groups(rolling).items() if chosen.any()}
-    students, materials = {each.student for each in known}, {each.material for each in known}
+    unseen = with_students_held_out(rolling)
+    far = [is_far(test) for test in tests_of(rolling)]
+    groups = {
+        "all": tests_of(rolling),
+        "far": list(compress(tests_of(rolling), far)),
+        "unseen": tests_of(unseen),
+    }
 
-    evaluation = Evaluation(len(known), len(students), len(materials), len(rolling), list(seeds))
-    for group, chosen in members.items():
-        among = list(compress(tests, chosen))
-        evaluation.service[group] = Group(
-            len(among), len({each.student for each in among}), fmean(map(span_of, among))
-        )
+    materials = {each.material for each in known}
+    evaluation = Evaluation(len(known), _students(known), len(materials), len(rolling), list(seeds))
+    for group, tests in groups.items():
+        if tests:
+            evaluation.service[group] = Group(len(tests), _students(tests), fmean(map(span_of, tests)))
 
     for name, method in methods.items():
         progress(method.title)
         evaluation.paper[name] = paper_figures(known, method, seeds)
-        measured = outcomes(known, rolling, method, seeds)
-        for group, chosen in members.items():
-            found = estimates(measured[chosen], (each.student for each in compress(tests, chosen)))
-            evaluation.service[group].methods[name] = dict(zip(MEASURES, found, strict=True))
+        everything = outcomes(known, rolling, method, seeds)
+        measured = {
+            "all": everything,
+            "far": everything[far],
+            "unseen": outcomes(known, unseen, method, seeds),
+        }
+        for group, results in evaluation.service.items():
+            found = estimates(measured[group], (test.student for test in groups[group]))
+            results.methods[name] = dict(zip(MEASURES, found, strict=True))
     return evaluation
+
+
+def _students(jump_backs: Iterable[JumpBack]) -> int:
+    return len({each.student for each in jump_backs})

@@ -122,8 +122,9 @@ def pairs(
                 spans.append(candidate)
                 order.append(position)
                 labels.append(candidate == span)
-        *shared, ends = vocabulary.identify(cases)
-        parts.append([*(part[rows] for part in shared), ends[rows, np.array(spans) - 1, None]])
+        every_page = vocabulary.identify(cases)
+        ends = every_page.ends[rows, np.array(spans) - 1, None]
+        parts.append([*(part[rows] for part in every_page[:-1]), ends])
     by_time = np.argsort(order, kind="stable")
     identities = Identities(*(np.concatenate(part)[by_time] for part in zip(*parts, strict=True)))
     return Pairs(identities, np.array(labels, np.float32)[by_time])

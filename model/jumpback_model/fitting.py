@@ -19,13 +19,13 @@ from jumpback_model.networks import NETWORKS
 
 Arrays = dict[str, NDArray[np.float32]]
 
-BATCH, DROPOUT = 256, 0.2  # the paper's
+BATCH = 256  # the paper's
 
-NPR_RATE = 0.001  # the paper's
+NPR_RATE, NPR_DROPOUT = 0.001, 0.2  # the paper's
 NPR_PATIENCE = 5  # epochs
 NPR_MAX_STEPS = 12_000
 
-SOFTMAX_RATE = 0.02
+SOFTMAX_RATE, SOFTMAX_DROPOUT = 0.02, 0.3
 SOFTMAX_EPOCHS = 25
 SOFTMAX_MIN_STEPS, SOFTMAX_MAX_STEPS = 300, 2500
 
@@ -48,20 +48,20 @@ class Module(nn.Module):
 
 
 def fit_softmax(kind: str, examples: Choices, seed: int) -> Arrays:
-    """Fit NPR+ or the span prior. Both start as the fallback, and move as far as the evidence outweighs it."""
+    """Fit NPR+ or the span prior. Both start from the fallback, and move as far as the evidence takes them."""
     total = len(examples.chosen)
     steps = min(max(SOFTMAX_EPOCHS * total // BATCH, SOFTMAX_MIN_STEPS), SOFTMAX_MAX_STEPS)
     offsets, chosen = torch.from_numpy(examples.offsets), torch.from_numpy(examples.chosen)
     stiffness = _stiffness(total)
     with _repeatable(seed):
         # A unit is dropped for all of a case's pages or for none, since they compete in one softmax.
-        module = Module(kind, Vocabulary(), nn.Dropout1d(DROPOUT))
+        module = Module(kind, Vocabulary(), nn.Dropout1d(SOFTMAX_DROPOUT))
         optimiser = torch.optim.Adam(module.parameters(), SOFTMAX_RATE, fused=True)
         for step, rows in enumerate(islice((rows for _ in count() for rows in _epoch(total)), steps)):
             optimiser.param_groups[0]["lr"] = SOFTMAX_RATE * (1 - step / steps)
             optimiser.zero_grad()
             scores = module(_take(examples.features, rows)) + offsets[rows]
-            cross_entropy(scores, chosen[rows]).backward()
+            torch.autograd.backward(cross_entropy(scores, chosen[rows]))
             for name, weight in module.weights.items():
                 pull = weight.detach() - _usual_slopes(len(weight)) if name == "slopes" else weight.detach()
                 weight.grad += stiffness[name][..., : weight.shape[-1]] * pull / total
@@ -78,14 +78,14 @@ def fit_classifier(kind: str, vocabulary: Vocabulary, examples: Pairs, seed: int
         return binary_cross_entropy_with_logits(module(_take(examples.identities, rows))[:, 0], labels[rows])
 
     with _repeatable(seed):
-        module = Module(kind, vocabulary, nn.Dropout(DROPOUT))
+        module = Module(kind, vocabulary, nn.Dropout(NPR_DROPOUT))
         optimiser = torch.optim.Adam(module.parameters(), NPR_RATE, fused=True)
         best, best_loss, best_epoch = module.arrays(), float("inf"), 0
         for epoch in range(NPR_MAX_STEPS * BATCH // max(total, BATCH)):
             module.train()
             for rows in _epoch(total):
                 optimiser.zero_grad()
-                loss(rows).backward()
+                torch.autograd.backward(loss(rows))
                 optimiser.step()
             module.eval()
             with torch.no_grad():
@@ -98,9 +98,9 @@ def fit_classifier(kind: str, vocabulary: Vocabulary, examples: Pairs, seed: int
 
 
 def _stiffness(examples: int) -> dict[str, Tensor]:
-    """The precision of a Gaussian prior on each weight. The hidden layer's all but silences it on a small log."""
+    """The precision of a Gaussian prior on each weight. On a small log it silences the hidden layer."""
     of_span = torch.arange(len(PAGE_FEATURES)) <= len(SPAN_FEATURES)  # and the first page
-    hidden = torch.tensor([20_000 / examples])
+    hidden = torch.tensor([20 * (1000 / examples) ** 1.25])
     return {
         "slopes": torch.where(of_span, 1.0, 10.0),
         "tilts": torch.where(of_span, 150.0, 1000.0),

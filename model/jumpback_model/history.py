@@ -1,6 +1,7 @@
 """What earlier jump-backs say: one small record for each student and one for each material.
 
-Records are frozen and `add` replaces them, so whoever holds one holds a snapshot. A material's names no student.
+Records are frozen and `add` replaces them, so whoever holds one holds a snapshot. A material's record
+names no student.
 """
 
 import struct
@@ -15,13 +16,16 @@ from xxhash import xxh3_64_digest
 from jumpback.core.jump_backs import JumpBack
 from jumpback.core.times import SECOND
 
-VERSION = 2
+VERSION = 3
 
 MAX_VISITS = 4096  # of one student; any further pages are not counted, rather than counted twice
 RECENT_ROUTES = 4096  # of one material
 
+_USUAL_LOG_STAY, _IMAGINED_STAYS = 2, 2  # what is assumed of a page until its visitors outweigh it
+
 _DIGEST_SIZE = 8
-_COUNT = np.dtype("<f4")
+_CELL = np.dtype("<f4")
+_ROW = struct.Struct("<ff")  # visitors, stay
 _PAGE = np.dtype("<u2")
 _ROUTE = struct.Struct("<HH")  # start page, span
 
@@ -30,8 +34,6 @@ class StudentRecord(msgspec.Struct, frozen=True, gc=False, array_like=True):
     jumps: int = 0
     log_spans: float = 0.0  # summed over their jump-backs, like the next
     log_stays: float = 0.0
-    last_span: int = 1
-    last_completed: int = 0
     visits: bytes = b""  # a digest of each page they have gone back to, so that each counts them once
 
     def visited(self, material: str, page: int) -> bool:
@@ -42,13 +44,15 @@ class MaterialRecord(msgspec.Struct, frozen=True, gc=False, array_like=True):
     """Counts each student's first visit to a page and no other, so that no one student can make a crowd."""
 
     length: int = 0  # the last page known to exist
-    counts: bytes = b""
+    table: bytes = b""  # a row for each page, from 1 to the last that anyone went back to
     routes: bytes = b""  # the latest, oldest first
-    stays: bytes = b""
+
+    def by_page(self) -> NDArray[np.float32]:
+        """How many students went back to each page, and how much longer than usual they stayed, as a log."""
+        return np.ndarray((len(self.table) // _ROW.size, 2), _CELL, self.table)
 
     def visitors(self) -> NDArray[np.float32]:
-        """How many students went back to each page, from page 1 to the last that anyone went back to."""
-        return np.frombuffer(self.counts, _COUNT)
+        return self.by_page()[:, 0]
 
     def spans_from(self, start_page: int) -> NDArray[np.uint16]:
         routes = np.frombuffer(self.routes, _PAGE)
@@ -77,9 +81,7 @@ class History:
         self.students[jump_back.student] = StudentRecord(
             student.jumps + 1,
             student.log_spans + log(span_of(jump_back)),
-            student.log_stays + log1p(max(jump_back.stay_ms, 0) / SECOND),
-            span_of(jump_back),
-            jump_back.completed,
+            student.log_stays + _log_stay(jump_back),
             visits,
         )
 
@@ -89,22 +91,23 @@ def span_of(jump_back: JumpBack) -> int:
 
 
 def followed_advice(jump_back: JumpBack) -> bool:
-    """The student took a shortcut and stayed there: a model chose the exact page, and must not cite itself."""
+    """The student took a shortcut and stayed there: a model chose the page, and must not cite itself."""
     return jump_back.via == "shortcut" and jump_back.flips == 1
 
 
 def _with_visit(material: MaterialRecord, jump_back: JumpBack) -> MaterialRecord:
-    visitors = np.frombuffer(
-        bytearray(material.counts.ljust(jump_back.end_page * _COUNT.itemsize, b"\0")), _COUNT
-    )
-    visitors[jump_back.end_page - 1] += 1
-    stays = np.frombuffer(
-        bytearray(material.stays.ljust(jump_back.end_page * _COUNT.itemsize, b"\0")), _COUNT
-    )
-    stays[jump_back.end_page - 1] += log1p(max(jump_back.stay_ms, 0) / SECOND) - 2
+    offset = (jump_back.end_page - 1) * _ROW.size
+    table = bytearray(material.table.ljust(offset + _ROW.size, b"\0"))
+    visitors, stay = _ROW.unpack_from(table, offset)
+    stay += (_log_stay(jump_back) - _USUAL_LOG_STAY - stay) / (visitors + 1 + _IMAGINED_STAYS)
+    _ROW.pack_into(table, offset, visitors + 1, stay)
     routes = material.routes + _ROUTE.pack(jump_back.start_page, span_of(jump_back))
     length = max(material.length, jump_back.start_page)
-    return MaterialRecord(length, visitors.tobytes(), routes[-RECENT_ROUTES * _ROUTE.size :], stays.tobytes())
+    return MaterialRecord(length, bytes(table), routes[-RECENT_ROUTES * _ROUTE.size :])
+
+
+def _log_stay(jump_back: JumpBack) -> float:
+    return log1p(max(jump_back.stay_ms, 0) / SECOND)
 
 
 def _digest(material: str, page: int) -> bytes:

@@ -16,7 +16,7 @@ Weights = Mapping[str, Array]
 Shapes = dict[str, tuple[int, ...]]
 Dropout = Callable[[Array], Array]
 
-HIDDEN = 32
+HIDDEN = 48
 NPR_EMBEDDING, NPR_FIRST, NPR_SECOND = 16, 64, 32  # the paper gives no sizes
 
 

@@ -13,7 +13,7 @@ def reason(case: Case, page: int) -> str:
         return _time_read(read)
     returned = case.habits.visited(case.material, page)
     visitors = case.crowd.visitors()
-    classmates = int(visitors[page - 1]) - returned if page <= len(visitors) else 0
+    classmates = int(visitors.item(page - 1)) - returned if page <= len(visitors) else 0
     if classmates >= MIN_CLASSMATES:
         return f"{classmates:,} classmates went back here"
     if returned:

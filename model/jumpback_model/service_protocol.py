@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
@@ -34,8 +33,8 @@ class Estimate(msgspec.Struct):
 def outcomes(
     jump_backs: Sequence[JumpBack], splits: Sequence[Split], method: Method, seeds: Sequence[int]
 ) -> Floats:
-    """By test, through all the splits, and by measure: the mean over the seeds. NaN where it has no meaning."""
-    found = []
+    """By test of all the splits, and by measure: the mean over the seeds. NaN where it has no meaning."""
+    found = [np.empty((0, len(MEASURES)))]
     for training, tests in splits:
         rankers = [method.fit(training, seed) for seed in seeds]
         measured = np.empty((len(tests), len(MEASURES)))
@@ -49,14 +48,8 @@ def outcomes(
     return by_test
 
 
-def groups(splits: Sequence[Split]) -> dict[str, NDArray[np.bool_]]:
-    """Which tests are far jumps, and which are by students that their split's training did not see."""
-    far = np.array([span_of(test) >= FAR for split in splits for test in split.tests])
-    unseen = []
-    for training, tests in splits:
-        seen = {each.student for each in training}
-        unseen += [test.student not in seen for test in tests]
-    return {"all": np.ones_like(far), "far": far, "unseen": np.array(unseen)}
+def is_far(jump_back: JumpBack) -> bool:
+    return span_of(jump_back) >= FAR
 
 
 def resampled_means(values: Floats, students: Iterable[str]) -> Floats:

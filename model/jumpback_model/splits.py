@@ -29,3 +29,23 @@ def split_by_time(jump_backs: Sequence[JumpBack], first_share: float, splits: in
             f"and the first {first_share:.0%} must give {MIN_JUMP_BACKS} to train on"
         )
     return found
+
+
+def with_students_held_out(splits: Sequence[Split]) -> list[Split]:
+    """The same splits, each trained without half of the students and tested on that half alone.
+
+    A class meets few newcomers late in a term, so they are made. Leaves out any split that becomes too small.
+    """
+    students = sorted({each.student for split in splits for each in (*split.training, *split.tests)})
+    found = []
+    for number, (training, tests) in enumerate(splits):
+        held_out = set(students[number % 2 :: 2])
+        training = [each for each in training if each.student not in held_out]
+        tests = [each for each in tests if each.student in held_out]
+        if tests and len(training) >= MIN_JUMP_BACKS:
+            found.append(Split(training, tests))
+    return found
+
+
+def tests_of(splits: Sequence[Split]) -> list[JumpBack]:
+    return [test for split in splits for test in split.tests]

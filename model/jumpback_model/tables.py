@@ -37,7 +37,7 @@ def tables(evaluation: Evaluation) -> str:
     ]
     for name, title in GROUP_TITLES.items():
         group = evaluation.service.get(name)
-        sections += [f"### {title}", _service_table(group) if group else "None among the tests."]
+        sections += [f"### {title}", _service_table(group) if group else "Too few in this log."]
     return "\n\n".join(sections)
 
 
@@ -76,4 +76,4 @@ def _cell(measure: str, estimate: Estimate | None) -> str:
     if estimate is None:
         return "-"
     digits = 2 if measure.startswith("presses") else 3
-    return f"{estimate.mean:.{digits}f} ±{(estimate.high - estimate.low) / 2:.2f}"
+    return f"{estimate.mean:.{digits}f} ±{(estimate.high - estimate.low) / 2:.{digits}f}"
