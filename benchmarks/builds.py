@@ -94,7 +94,7 @@ class Running:
 
     def wait_for_checkpoint(self, servers: Servers) -> None:
         """Block until it has saved the effect of every event."""
-        for _ in polling("a checkpoint of every event"):
+        for _ in polling("a checkpoint of every event", every=0.1):
             self.check()
             if not servers.uncommitted(self.settings, self.group):
                 return

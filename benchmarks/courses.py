@@ -1,26 +1,27 @@
-"""Simulated inputs. What is slow to make is kept in the cache until the code that makes it changes."""
+"""Simulated inputs, the results to expect from them, and a model trained on them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from hashlib import sha256
+from inspect import getfile
 from pathlib import Path
 
 from aiokafka.partitioner import murmur2
 from confluent_kafka import Producer
 
-from benchmarks.stage import CACHE, ROOT, Failure, Stage
+from benchmarks.stage import CACHE, Failure, Stage
 from jumpback.core.automaton import Rules
 from jumpback.core.engine import Engine, Student, find_jump_backs
 from jumpback.core.events import Event, decode_event, encode_event
 from jumpback.core.jump_backs import JumpBack, encode_jump_back
 from jumpback.core.recommendations import Request
 from jumpback.logs.simulation import simulate
+from jumpback.logs.writing import replacing
 from jumpback.service.history_store import all_fields, stage_fields
 from jumpback.service.registry import Registry
 from jumpback.service.settings import Settings
 from jumpback.service.topics import EVENTS
-from jumpback_model.files import dump_model, load_model
 from jumpback_model.history import History
 from jumpback_model.models import Model
 from jumpback_model.training import train
@@ -28,26 +29,13 @@ from jumpback_model.training import train
 MATERIALS = 12
 
 
-def cached(name: str, sources: str, make: Callable[[], Iterable[bytes]]) -> Path:
-    """`sources` is a pattern for the files that the content depends on."""
-    version = sha256(b"".join(path.read_bytes() for path in sorted(ROOT.glob(sources)))).hexdigest()[:8]
-    if not (path := CACHE / f"{version}-{name}").exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        for outdated in CACHE.glob(f"{'?' * len(version)}-{name}"):
-            outdated.unlink()
-        with (partial := path.with_suffix(".partial")).open("wb") as file:
-            file.writelines(make())
-        partial.rename(path)
-    return path
-
-
 def course(students: int, events: int) -> list[bytes]:
-    """Events as JSON, in order of time."""
-    log = cached(
-        f"{students}-students-{events}-events.jsonl",
-        "stream/jumpback/logs/simulation.py",
-        lambda: (encode_event(event) + b"\n" for event in simulate(students, MATERIALS, events)),
-    )
+    """Events as JSON, in order of time. They are kept in the cache until the simulator changes."""
+    version = sha256(Path(getfile(simulate)).read_bytes()).hexdigest()[:8]
+    if not (log := CACHE / f"{version}-{students}-students-{events}-events.jsonl").exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with replacing(log) as file:
+            file.writelines(encode_event(event) + b"\n" for event in simulate(students, MATERIALS, events))
     return log.read_bytes().splitlines()
 
 
@@ -115,8 +103,7 @@ def _history() -> History:
 
 @cache
 def trained_model() -> Model:
-    file = cached("npr+.model", "model/**/*.py", lambda: [dump_model(train(_last_term(), kind="npr+"))])
-    return load_model(file.read_bytes())
+    return train(_last_term(), kind="npr+")
 
 
 def put_in_service(stage: Stage) -> Settings:

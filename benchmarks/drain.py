@@ -58,7 +58,7 @@ class Backlog:
         finally:
             servers.redis.flushall()
             if not build.peer:  # the next worker has the same group, and must not resume
-                servers.admin.delete_consumer_groups([running.group])[running.group].exception()
+                servers.groups.delete_groups([running.group])
         if build is not builds.CEILING:
             written = set(map(hash, servers.values_since(starts)))
             if wrong := len(written - self._expected):

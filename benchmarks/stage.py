@@ -1,7 +1,7 @@
 """What every benchmark runs on: the options, a scratch folder, and an Apache Kafka and a Redis of its own."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
@@ -9,12 +9,14 @@ from pathlib import Path
 from time import monotonic, sleep
 
 import psutil
-from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, TopicPartition
+from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
+from kafka.errors import KafkaError
 from redis import Redis
 
 from jumpback.local.process import LOOPBACK, free_port
 from jumpback.local.servers import apache_kafka, redis_server
+from jumpback.service.kafka_clients import new_admin
 from jumpback.service.settings import Settings
 from jumpback.service.topics import EVENTS, create_topics
 
@@ -74,7 +76,13 @@ class Servers:
         self.settings = Settings(f"{LOOPBACK}:{kafka_port}", f"redis://{LOOPBACK}:{redis_port}")
         self.redis = Redis.from_url(self.settings.redis)
         self.kafka = {"bootstrap.servers": self.settings.kafka, "log_level": 0}
-        self.admin = AdminClient(self.kafka)
+        # librdkafka's client is the cheaper to poll, but it can crash while a group's coordinator loads.
+        self._offsets = AdminClient(self.kafka)
+        self.groups = exits.enter_context(closing(new_admin(self.settings)))
+        for _ in polling("Kafka's group coordinator, which loads on first use", every=0.2):
+            with suppress(KafkaError):
+                self.groups.list_group_offsets("nobody")
+                break
 
     def bytes_served(self) -> int:
         """What the broker has written, to sockets included."""
@@ -88,7 +96,7 @@ class Servers:
         wanted = {
             TopicPartition(topic, number): OffsetSpec.latest() for number in range(self.settings.partitions)
         }
-        found = self.admin.list_offsets(wanted)
+        found = self._offsets.list_offsets(wanted)
         return [TopicPartition(topic, tp.partition, end.result().offset) for tp, end in found.items()]
 
     def size(self, topic: str) -> int:
@@ -96,9 +104,8 @@ class Servers:
 
     def uncommitted(self, settings: Settings, group: str) -> int:
         """How many events a consumer group has yet to commit."""
-        [committed] = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)]).values()
-        events = [tp for tp in committed.result().topic_partitions if tp.topic == settings.name(EVENTS)]
-        return self.size(settings.name(EVENTS)) - total(events)
+        topic, committed = settings.name(EVENTS), self.groups.list_group_offsets(group)[group]
+        return self.size(topic) - total([at for tp, at in committed.items() if tp.topic == topic])
 
     def reader(self, starts: list[TopicPartition]) -> Consumer:
         consumer = Consumer(
