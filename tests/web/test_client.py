@@ -1,9 +1,11 @@
 """The browser client, on a page of another origin, as a learning platform would use it."""
 
+import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
+import jwt
 import pytest
 
 from tests.support import eventually
@@ -91,6 +93,37 @@ def test_leaving_the_page_sends_what_is_left_and_a_close(page, gateway):
     page.goto("about:blank")
     last = received(page, gateway, 3)[-1]
     assert (last["student"], last["action"], last["page"]) == ("安", "close", 7)
+
+
+def test_leaving_just_after_closing_still_sends_what_is_left(page, gateway):
+    received(page, gateway, 1)
+    page.evaluate(
+        """() => {
+            const send = fetch;  // only a request that may outlive the page gets through in time
+            window.fetch = (url, options) => options.keepalive ? send(url, options) : new Promise(() => {});
+            client.flip(7);
+            client.close();
+        }"""
+    )
+    page.goto("about:blank")
+    assert [event["action"] for event in received(page, gateway, 3)] == ["open", "flip", "close"]
+
+
+def test_a_proxys_refusal_drops_no_event(page, gateway):
+    received(page, gateway, 1)
+    refusal = {"status": 403, "body": "Sign in again", "headers": {"Access-Control-Allow-Origin": "*"}}
+    page.route("**/v1/events", lambda route: route.fulfill(**refusal), times=1)
+    page.evaluate("client.flip(2); client.flip(3)")
+    assert [event.get("to") for event in received(page, gateway, 3)] == [None, 2, 3]
+
+
+def test_a_student_numbered_past_javascripts_integers_keeps_every_digit(page, gateway):
+    student = 2**53 + 1
+    page.evaluate(
+        "token => { new client.constructor({ token, material: 'm' }).open(1) }",
+        jwt.encode({"sub": student, "exp": int(time.time()) + 600}, gateway.secret),
+    )
+    assert {event["student"] for event in received(page, gateway, 2)} == {"安", str(student)}
 
 
 def test_only_the_answer_to_the_latest_request_is_shown_and_only_once(page, gateway):

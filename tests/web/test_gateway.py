@@ -40,6 +40,7 @@ def test_missing_expired_and_forged_tokens_can_neither_send_nor_listen(gateway):
         "forged": jwt.encode(claims, "another secret, also of 32 bytes or more"),
         "unsigned": jwt.encode(claims, None, "none"),
         "everlasting": jwt.encode({"sub": "ann"}, gateway.secret),
+        "in milliseconds": jwt.encode(claims | {"exp": claims["exp"] * 1000}, gateway.secret),
         "nobody's": jwt.encode(claims | {"sub": ""}, gateway.secret),
         "for another service": jwt.encode(claims | {"aud": "grades"}, gateway.secret),
         "nonsense": "a.b.c",
@@ -87,6 +88,7 @@ def test_bad_and_oversized_requests_are_refused_with_the_cause(gateway):
     for body, status, cause in [
         (FLIP | {"page": 0}, 422, "page: "),
         ([FLIP, FLIP | {"action": "dance"}], 422, "event 1: action: "),
+        ([FLIP | {"to": 0}], 422, "event 0: to: "),
         ([FLIP, {"student": "ann"}], 422, "`material`"),
         (FLIP | {"time": "noon"}, 422, "time: "),
         (b"", 422, "not JSON"),

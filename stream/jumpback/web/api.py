@@ -76,22 +76,21 @@ def api_router(relay: Relay, secret: bytes, rate: RateLimit, guests: bool) -> AP
     return router
 
 
-def _split(body: bytes) -> list[bytes]:
-    """The JSON of each event, still unchecked."""
+def _split(body: bytes) -> dict[str, bytes]:
+    """The JSON of each event, still unchecked, by the words that name it in a refusal."""
     if not body.lstrip().startswith(b"["):
-        return [body]
+        return {"": body}
     try:
         parts = _split_list(body)
     except (msgspec.DecodeError, RecursionError) as error:
         raise HTTPException(422, f"not JSON: {error}") from None
     if len(parts) > MAX_BATCH_EVENTS:
         raise HTTPException(413, f"the list has {len(parts):,} events; the limit is {MAX_BATCH_EVENTS}")
-    return [bytes(part) for part in parts]
+    return {f"event {index}: ": bytes(part) for index, part in enumerate(parts)}
 
 
-def _own_events(parts: list[bytes], student: str) -> Iterator[Event]:
-    for index, part in enumerate(parts):
-        place = f"event {index}: " if len(parts) > 1 else ""
+def _own_events(parts: dict[str, bytes], student: str) -> Iterator[Event]:
+    for place, part in parts.items():
         try:
             event = decode_event(part)
         except InvalidMessage as error:

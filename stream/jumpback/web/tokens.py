@@ -9,6 +9,7 @@ import jwt
 
 from jumpback.core.errors import JumpbackError
 from jumpback.core.events import MAX_NAME_LENGTH
+from jumpback.core.times import SECONDS_BELOW
 
 ALGORITHM = "HS256"
 MIN_SECRET_BYTES = 32  # every student holds a token, against which a short secret can be guessed offline
@@ -61,7 +62,9 @@ def _decode(secret: bytes, token: str) -> Caller:
         raise InvalidToken(f"the token has no `{error.claim}`") from None
     except jwt.InvalidTokenError as error:
         raise InvalidToken(f"the token is not valid ({type(error).__name__})") from None
-    return Caller(_student(claims["sub"]), int(claims["exp"]))
+    if (expires := int(claims["exp"])) >= SECONDS_BELOW:  # milliseconds by mistake: it would never expire
+        raise InvalidToken("the token's `exp` must be in seconds")
+    return Caller(_student(claims["sub"]), expires)
 
 
 def _student(subject: object) -> str:

@@ -41,7 +41,7 @@ export class Jumpback extends EventTarget {
     this.#renewToken = typeof token === "function" ? token : () => token;
 
     const { signal } = this.#life;
-    addEventListener("pagehide", () => this.#leave(), { signal });
+    addEventListener("pagehide", this.#leave);
     addEventListener("pageshow", (shown) => shown.persisted && this.#page && this.open(this.#page), { signal });
     document.addEventListener("visibilitychange", () => this.#listenWhileVisible(), { signal });
     this.#listenWhileVisible();
@@ -132,21 +132,22 @@ export class Jumpback extends EventTarget {
         failures = 0;
       } catch (error) {
         this.#emit("error", error);
-        // Sending an invalid event again cannot help; the others of its batch are kept.
-        if ([403, 422].includes(error.status)) this.#unconfirmed.splice(error.index, 1);
+        // Only an event that the gateway names is beyond help: a proxy's 403 says nothing about it.
+        if (error instanceof Refusal && error.index !== null) this.#unconfirmed.splice(error.index, 1);
         else await pause(failures++, error.retryAfter);
       }
     }
     this.#sending = false;
+    if (this.#life.signal.aborted) removeEventListener("pagehide", this.#leave); // closed, and all is sent
   }
 
   // The page is going and cannot wait its turn, so this request repeats the one in flight.
-  #leave() {
-    this.#record("close");
+  #leave = () => {
+    if (!this.#life.signal.aborted) this.#record("close");
     this.#stream?.abort();
     if (!this.#student) return;
     this.#post(this.#token, this.#unconfirmed.slice(0, MAX_BATCH), { keepalive: true }).catch(() => {});
-  }
+  };
 
   #post(token, events, options) {
     return fetch(`${this.#gateway}/v1/events`, {
@@ -219,11 +220,10 @@ export class Jumpback extends EventTarget {
 
   async #check(response) {
     if (response.ok) return;
-    const { status, headers } = response;
+    const { status } = response;
     if (status === 401) this.#renewal = null;
     const { detail = `the gateway answered ${status}` } = await response.json().catch(() => ({}));
-    const index = Number(/^event (\d+):/.exec(detail)?.[1] ?? 0);
-    throw Object.assign(new Error(detail), { status, index, retryAfter: Number(headers.get("Retry-After")) });
+    throw new Refusal(detail, response);
   }
 
   #emit(type, detail) {
@@ -231,10 +231,23 @@ export class Jumpback extends EventTarget {
   }
 }
 
+class Refusal extends Error {
+  constructor(detail, { status, headers }) {
+    super(detail);
+    const named = /^event (\d+):/.exec(detail);
+    this.status = status;
+    this.index = named && Number(named[1]);
+    this.retryAfter = Number(headers.get("Retry-After"));
+  }
+}
+
 function subject(token) {
+  // A 64-bit id does not fit a JavaScript number, and rounded it would be another student's.
+  const keepDigits = (_, value, parsed) => (typeof value === "number" ? (parsed?.source ?? value) : value);
   try {
     const claims = atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/"));
-    return JSON.parse(new TextDecoder().decode(Uint8Array.from(claims, (byte) => byte.charCodeAt(0)))).sub;
+    const json = new TextDecoder().decode(Uint8Array.from(claims, (byte) => byte.charCodeAt(0)));
+    return JSON.parse(json, keepDigits).sub;
   } catch {
     throw Object.assign(new Error("the token is not a JWT"), { status: 401 });
   }
