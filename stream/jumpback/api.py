@@ -1,7 +1,8 @@
 """Jumpback in a notebook: one call for each job, and no servers. Every failure is a JumpbackError."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from io import IOBase
 from operator import attrgetter
 from os import PathLike
 from pathlib import Path
@@ -17,6 +18,7 @@ from jumpback.core.events import decode_event
 from jumpback.core.jump_backs import JumpBack
 from jumpback.core.recommendations import Recommendation, Request
 from jumpback.core.times import SECOND
+from jumpback.logs.checking import look_alikes
 from jumpback.logs.options import ReadOptions
 from jumpback.logs.reading import Log, read_events, read_frame
 from jumpback.logs.tally import Tally, describe
@@ -132,9 +134,9 @@ def _jump_backs(logs: Logs, reading: Reading) -> Iterator[JumpBack]:
     rules, first_bad = Rules(**thresholds), list[dict[str, Any]]()
     tally = Tally(lambda rows: first_bad.extend(rows.head(0 if first_bad else 1).to_dicts()))
     log = _read(logs, ReadOptions(**flags), tally)
-    if first_bad or tally.passed_over:
-        example = [f"{row['file']}: {describe(row)}" for row in first_bad]
-        warnings.warn("\n".join([*tally.summary(), *example]), stacklevel=3)
+    notes = [*(f"{row['file']}: {describe(row)}" for row in first_bad), *look_alikes(log)]
+    if notes or tally.passed_over:
+        warnings.warn("\n".join([*tally.summary(), *notes]), stacklevel=3)
     return find_jump_backs(log, rules)
 
 
@@ -143,9 +145,10 @@ def _read(logs: Logs, options: ReadOptions, tally: Tally) -> Log:
         return read_frame(_from_pandas(logs).lazy(), options, tally)
     if isinstance(logs, pl.DataFrame | pl.LazyFrame):
         return read_frame(logs.lazy(), options, tally)
-    return read_events(
-        [Path(path) for path in ([logs] if isinstance(logs, str | PathLike) else logs)], options, tally
-    )
+    paths = list(logs) if isinstance(logs, Iterable) and not isinstance(logs, str | IOBase) else [logs]
+    if not paths or not all(isinstance(path, str | PathLike) for path in paths):
+        raise JumpbackError("logs must be a path, a list of one or more paths, or one data frame")
+    return read_events([Path(path).expanduser() for path in paths], options, tally)
 
 
 def _is_pandas(logs: Logs) -> bool:

@@ -78,3 +78,20 @@ def test_evaluate_gives_each_figure_a_row(log):
 def test_extract_does_not_wait_for_pytorch(log):
     script = f"import sys, jumpback; jumpback.extract({str(log)!r}); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_names_that_look_alike_raise_a_warning():
+    table = pl.DataFrame({"student": ["007", "7"], "material": "m", "action": "mark", "time": [1, 2]})
+    with pytest.warns(UserWarning, match="'007' and '7' look alike"):
+        jumpback.extract(table)
+
+
+def test_a_path_may_begin_at_home(log, monkeypatch):
+    monkeypatch.setenv("HOME", str(log.parent))
+    assert list(jumpback.extract(f"~/{log.name}")["id"]) == IDS
+
+
+@pytest.mark.parametrize("logs", [None, [], [pl.DataFrame()]])
+def test_what_is_no_log_is_refused_in_words(logs):
+    with pytest.raises(jumpback.JumpbackError, match="a path, a list"):
+        jumpback.extract(logs)

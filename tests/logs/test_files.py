@@ -56,6 +56,10 @@ FORMS = {
     "decimal pages": CSV.replace(",12,", ",12.0,").replace(",11,", ",1.1E+01,"),
     "words for nothing": HEADER[:-1] + ",id\n" + ROWS.replace(",,", ",NA,").replace("\n", ",NULL\n"),
     "a header for each row": "".join(HEADER + row for row in ROWS.splitlines(keepends=True)),
+    "joined with their byte-order marks": "".join(
+        f"\ufeff{line}\n" for line in TYPED.write_ndjson().splitlines()
+    ),
+    "Parquet with decimals": saved(TYPED.cast({"page": pl.Decimal(9, 3)}).write_parquet),
     "a memo of two lines": HEADER[:-1] + ",memo\n" + ROWS.replace("\n", ',"a,\n""b"""\n'),
     "a stray quote": HEADER[:-1] + ",memo\n" + ROWS.replace("\n", ',5" disk\n'),
     "unsorted": HEADER + "".join(reversed(ROWS.splitlines(keepends=True))),
@@ -125,6 +129,13 @@ def test_bad_json_lines_are_reported_and_the_rest_read(read, rejected):
         (FORMS["Parquet"][:-20], "cut short"),
         (FORMS["workbook"][:200], "workbook"),
         (FORMS["indented JSON"][:-30], "line .*: not JSON"),
+        (TYPED.write_json()[:-1], "line 1: the JSON is cut short"),
+        ("// April\n" + FORMS["indented JSON"], "line 1: not JSON"),
+        ("[\n// April\n" + TYPED.write_json()[1:], "line 2: not JSON"),
+        (TYPED.write_ndjson().replace('"', "'"), "line 1: not JSON"),
+        (TYPED.write_ndjson().replace("student", "user"), "no field student"),
+        (CSV + CSV.replace("page,to", "to,page"), "line 4: a header with other columns"),
+        (HEADER + "s,m,open,1,,55:18.0\n", "a spreadsheet kept only its minutes and seconds"),
         (bytes(range(1, 256)), "not a known log"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
@@ -140,10 +151,13 @@ def test_a_folder_yields_its_logs_and_names_what_it_passed_over(write, tmp_path)
     write("", "failed.csv")
     write("About these logs", "notes.txt")
     write("lock", "~$copy.xlsx")
+    write(b"PK\x03\x04", "older.zip")
     log = read_events([tmp_path, tmp_path / "copy.XLSX"])
     assert list(log) == EVENTS
     assert log.tally.shared == 2
-    assert list(log.tally.passed_over) == [str(tmp_path / "failed.csv"), str(tmp_path / "notes.txt")]
+    assert list(log.tally.passed_over) == [
+        str(tmp_path / name) for name in ("failed.csv", "notes.txt", "older.zip")
+    ]
 
 
 def test_a_log_that_lacks_one_column_is_not_passed_over_in_a_folder(write, tmp_path):

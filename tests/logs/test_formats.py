@@ -83,6 +83,7 @@ def statement(verb, extensions, **others):
     [
         lambda records: lines(*records),
         json.dumps,
+        lambda records: lines(*({"statement": record, "voided": False} for record in records)),
         lambda records: json.dumps({"statements": records, "more": ""}, indent=2),
         lambda records: "\n".join(json.dumps(record, indent=2) for record in records),
     ],
@@ -122,14 +123,17 @@ def test_caliper(read):
     assert log.tally.skipped == {"Person": 1, "NavigationEvent with no page": 1}
 
 
-def test_open_edx(read):
+@pytest.mark.parametrize(
+    "logger", ["", "2024-04-08 09:00:01,618 INFO 29 [tracking] [user 5] [ip 192.0.2.1] logger.py:42 - "]
+)
+def test_open_edx(read, logger):
     common = {"username": "s", "time": "2024-04-08T09:00:01.000123+00:00", "session": "tab"}
     log = read(
         lines(
             common | {"event_type": "/courses/x/info", "event": "{}"},
             common | {"event_type": "book", "event": json.dumps({"chapter": "c.pdf", "old": 5, "new": 4})},
             common | {"event_type": "textbook.pdf.page.navigated", "event": {"chapter": "c.pdf", "page": 2}},
-        )
+        ).replace('{"username', logger + '{"username')
     )
     assert list(log) == [
         Event("s", "c.pdf", "flip", NOW, 5, 4, "tab"),
@@ -165,3 +169,15 @@ def test_the_format_can_be_named(read):
     assert moves(read(both, format="bookroll")) == [("flip", 1, 2)]
     with pytest.raises(JumpbackError, match="reads JSON"):
         read(both, format="xapi")
+
+
+def test_another_tables_id_is_an_events_only_if_mapped(read):
+    table = "ID,Who,Book,Slide,When\n17,s,m,9,1\n17,s,m,3,11\n17,s,m,4,21\n"
+    assert len(list(find_jump_backs(read(table, columns=COLUMNS, page_is="reached")))) == 1
+    assert {event.id for event in read(table, columns=COLUMNS | {"id": "ID"}, page_is="reached")} == {"17"}
+
+
+def test_a_flip_that_names_only_its_destination_keeps_it_whatever_the_page_means(read):
+    assert moves(read("student,material,action,to,time\ns,m,flip,3,5\n", page_is="reached")) == [
+        ("flip", None, 3)
+    ]

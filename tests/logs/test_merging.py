@@ -77,3 +77,36 @@ def test_a_copy_that_lost_its_milliseconds_stops_the_run(write):
     assert len(read_events([original, later])) == 200
     with pytest.raises(JumpbackError, match=r"copy repeats events of .*original"):
         read_events([original, copy])
+
+
+@pytest.mark.parametrize("overlap", [0, 1])
+def test_pieces_of_an_export_sorted_by_student_keep_the_order_of_the_second_they_share(write, overlap):
+    rows = [
+        "a,m,flip,1,2,50\n",
+        "a,m,flip,2,3,60\n",
+        "a,m,flip,3,4,60\n",
+        "a,m,flip,4,5,60\n",
+        "b,m,flip,9,8,1\n",
+    ]
+    paths = [write(HEADER + "".join(rows[:3]), "1"), write(HEADER + "".join(rows[3 - overlap :]), "2")]
+    for order in permutations(paths):
+        assert [event.page for event in read_events(order)] == [9, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("row", ["{},,{}", ",{},{}"], ids=["page left", "page reached"])
+@pytest.mark.parametrize("second", [(2, 3), (3, 2)])
+def test_newest_first_with_only_one_page_to_a_flip(merged, row, second):
+    log = merged([row.format(4, 9), *(row.format(page, 5) for page in second), row.format(1, 1)])
+    assert [event.page or event.to for event in log] == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(("padded", "bare"), [("007,m", "7,m"), ("s,01", "s,1")])
+def test_a_copy_whose_names_lost_their_zeros_stops_the_run(write, padded, bare):
+    def log(names, start, file):
+        return write(
+            HEADER + "".join(f"{names},flip,{n},{n + 1},{n}\n" for n in range(start, start + 5)), file
+        )
+
+    assert len(read_events([log(padded, 1, "original"), log(bare, 6, "another")])) == 10
+    with pytest.raises(JumpbackError, match=r"copy repeats events of .*original without the zeros"):
+        read_events([log(padded, 1, "original"), log(bare, 2, "copy")])

@@ -131,3 +131,9 @@ def test_a_file_whose_times_lost_their_seconds_stops_the_run(times, spelled):
 def test_times_on_the_minute_are_fine_among_others(times):
     assert len(times("2017-11-22T05:55", *(f"2017-11-22T05:55:{second}" for second in range(10, 60)))) == 51
     assert len(times("2017-11-22 05:55:00", "2017-11-22 05:56:00")) == 2
+
+
+def test_an_abbreviation_is_read_only_in_its_own_zone(times, rejected):
+    spelled = ("2024-01-15 09:00:01 CST", "2024-07-15 09:00:01 CDT", "2024-07-15 09:00:01 JST")
+    assert times(*spelled, timezone="America/Chicago") == ["2024-01-15 15:00:01", "2024-07-15 14:00:01"]
+    assert [row["time"] for row in rejected] == [spelled[2]]

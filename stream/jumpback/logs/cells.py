@@ -46,6 +46,8 @@ def as_text(column: pl.Series) -> pl.Series:
     """A typed column as a CSV file would hold it. One gap makes pandas store whole numbers as floats."""
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if column.dtype.is_decimal():
+        return column.cast(pl.String).str.replace(r"\.0+$", "")
     return column.cast(pl.String)
 
 

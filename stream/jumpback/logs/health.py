@@ -22,23 +22,35 @@ def require_intact_names(rows: pl.DataFrame) -> None:
                 raise JumpbackError(f"line {line}: the {name} {value[:60]!r} {cause}")
 
 
-def require_no_rounded_copy(logs: dict[str, pl.DataFrame]) -> None:
-    """A copy with its times rounded to the second would not be recognised, and would count twice."""
-    fraction, identity = pl.col("time") % SECOND, ["student", "material", "action", "page", "to"]
-    whole = [name for name, log in logs.items() if log.select((fraction == 0).all()).item()]
-    if not 0 < len(whole) < len(logs):
+def require_no_altered_copy(logs: dict[str, pl.DataFrame]) -> None:
+    """A copy that a spreadsheet has altered would not be recognised, and its events would count twice."""
+    if len(logs) < 2:
         return
-    samples = pl.concat(
-        logs[name].gather_every(1 + logs[name].height // 1000).select(*identity, "time", copy=pl.lit(name))
-        for name in whole
-    )
-    for name in (name for name in logs if name not in whole):
-        seconds = logs[name].lazy().filter(fraction != 0).select(*identity, pl.col("time") - fraction)
-        copies = seconds.join(samples.lazy(), [*identity, "time"], nulls_equal=True).collect()["copy"]
+    time = pl.col("time")
+    _require_no_copy(logs, time, time - time % SECOND, "their fractions of a second")
+    for field in ("student", "material"):
+        names = pl.concat(log[field].unique() for log in logs.values()).unique().cast(pl.String)
+        padded = names.filter(names.str.contains(r"^0+\d+$"))
+        bare = padded.str.replace(r"^0+(\d)", "$1")
+        if bare.is_in(names.implode()).any():
+            altered = pl.col(field).cast(pl.String).replace(padded, bare).cast(pl.Categorical)
+            _require_no_copy(logs, pl.col(field), altered, f"the zeros that begin a {field}'s name")
+
+
+def _require_no_copy(logs: dict[str, pl.DataFrame], original: pl.Expr, altered: pl.Expr, lost: str) -> None:
+    identity = ["student", "material", "action", "page", "to", "time"]
+    intact = [name for name, log in logs.items() if log.select((original != altered).any()).item()]
+    samples = [
+        log.gather_every(1 + log.height // 1000).select(*identity, copy=pl.lit(name))
+        for name, log in logs.items()
+        if name not in intact
+    ]
+    for name in intact if samples else ():
+        as_copied = logs[name].lazy().filter(original != altered).with_columns(altered).select(identity)
+        copies = as_copied.join(pl.concat(samples).lazy(), identity, nulls_equal=True).collect()["copy"]
         if len(copies) >= 3:
             raise JumpbackError(
-                f"{copies[0]} repeats events of {name} without their fractions of a second; "
-                "leave it out, or export it again"
+                f"{copies[0]} repeats events of {name} without {lost}; leave it out, or export it again"
             )
 
 

@@ -40,7 +40,9 @@ class ReadOptions:
                 f"--column maps a table of no known format, not one of --format {self.format}"
             )
         if webencodings.lookup(self.encoding) is None:
-            raise JumpbackError(f"--encoding: {self.encoding!r} is not one such as windows-1252 or shift_jis")
+            raise JumpbackError(
+                f"--encoding: {self.encoding!r} is not a web name, such as windows-1252 or shift_jis"
+            )
         try:
             ZoneInfo(self.timezone)
         except (ZoneInfoNotFoundError, ValueError, OSError):

@@ -17,7 +17,7 @@ from jumpback.core.events import Event
 from jumpback.logs.cells import page_numbers
 from jumpback.logs.formats import EMPTY, NotALog
 from jumpback.logs.formats.bookroll import LECTURE_MATERIAL
-from jumpback.logs.health import require_no_rounded_copy
+from jumpback.logs.health import require_no_altered_copy
 from jumpback.logs.merging import merge
 from jumpback.logs.options import ReadOptions
 from jumpback.logs.sources import STANDARD_INPUT, Source, find_sources, open_tables
@@ -78,9 +78,8 @@ def read_events(
                     name = f"{source} [{table.sheet}]" if len(tables) > 1 else str(source)
                     logs[name] = _whole(table, name, options, tally)
     if not logs and EMPTY not in tally.passed_over.values():
-        causes = [f"{file}: {cause}" for file, cause in tally.passed_over.items()]
-        raise JumpbackError(causes[0] if causes else f"{', '.join(map(str, paths))}: no log there")
-    require_no_rounded_copy(logs)
+        raise JumpbackError(". ".join([f"{', '.join(map(str, paths))}: no log there", *tally.passings()]))
+    require_no_altered_copy(logs)
     rows = sum(log.height for log in logs.values())
     frame = merge(list(logs.values()))
     tally.shared += rows - frame.height

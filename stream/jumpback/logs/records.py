@@ -16,10 +16,14 @@ from jumpback.logs.formats.layout import Layout, Record, Vocabulary
 from jumpback.logs.options import FIELDS, ReadOptions
 from jumpback.logs.tables import Table
 
-_ENVELOPES = ("statements", "data", "events")  # xAPI's result, Caliper's envelope, and the obvious
+_ENVELOPES = ("statements", "data", "events", "results")  # xAPI's, Caliper's, and the obvious
 _BATCH_RECORDS = 20_000
+_SNIFFED = 20_000  # characters
 _WRONG = "(wrong type)"
-_START = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(\{|\]|$))|(.*\n){1,5}\{"')
+# Before the record, on each line of an Open edX tracking log that a logger wrote.
+_LOGGER = r"\S+ \S+ INFO \d+ \[tracking\] [^{\n]* - "
+# One of the first lines begins as JSON does, so that a broken start is reported as broken JSON.
+_START = re.compile(rf"""(?m)\s*(.*\n){{0,5}}[ \t]*({_LOGGER})?(\{{[ \t]*(["'}}]|$)|\[[ \t]*([{{\]]|$))""")
 # An array, or an object whose first line ends with more to come.
 _DOCUMENT = re.compile(r'\s*(\[|\{(.*[{\[])?[ \t]*\n|\{.*,[ \t]*\n\s*")')
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")
@@ -31,14 +35,16 @@ Batch = tuple[list[int], list[Record], list[tuple[int, str]]]
 
 
 def is_json(start: str) -> bool:
-    return bool(_START.match(start[:20_000]))
+    return bool(_START.match(start[:_SNIFFED]))
 
 
 def json_table(blocks: Iterator[str], options: ReadOptions) -> Table:
     """Read JSON Lines as they come, and a document whole. Each block is whole lines."""
     first = next(blocks)
-    cut = _document if _DOCUMENT.match(first) else _lines
-    batches = map(_parse, cut(chain([first], blocks)))
+    cut, blocks = _document if _DOCUMENT.match(first) else _lines, chain([first], blocks)
+    if re.search(f"(?m)^{_LOGGER}", first[:_SNIFFED]):
+        blocks = (re.sub(f"(?m)^{_LOGGER}", "", block) for block in blocks)
+    batches = map(_parse, cut(blocks))
     batch = next(batches, ([], [], []))
     sample = batch[1][:HEADER_WITHIN]
     if not sample:
@@ -47,7 +53,7 @@ def json_table(blocks: Iterator[str], options: ReadOptions) -> Table:
         return Table(
             vocabulary.name, (_nested(each, vocabulary) for each in chain([batch], batches)), is_json=True
         )
-    _, layout = find_header([list(set().union(*sample))], options)
+    _, layout = find_header([list(set().union(*sample))], options, "field")
     return Table(layout.name, (_flat(each, layout) for each in chain([batch], batches)), is_json=True)
 
 
@@ -67,8 +73,11 @@ def _document(blocks: Iterable[str]) -> Iterator[Iterable[tuple[int, str]]]:
 
 def _cut_records(text: str) -> Iterator[tuple[int, str]]:
     """The items of an array, or objects one after another, each with the line on which it starts."""
-    find_end, line, start, end = json.JSONDecoder().raw_decode, 1, 0, 0
-    while (gap := _BETWEEN_RECORDS.match(text, end)) and gap.end() < len(text):
+    find_end, line, start, end, depth = json.JSONDecoder().raw_decode, 1, 0, 0, 0
+    while gap := _BETWEEN_RECORDS.match(text, end):
+        depth += gap[0].count("[") - gap[0].count("]")
+        if gap.end() == len(text):
+            break
         line, start = line + text.count("\n", start, gap.end()), gap.end()
         try:
             _, end = find_end(text, start)
@@ -79,6 +88,8 @@ def _cut_records(text: str) -> Iterator[tuple[int, str]]:
                 f"line {line}: the JSON is nested too deeply, or a number is too long"
             ) from None
         yield line, text[start:end]
+    if depth > 0:
+        raise JumpbackError(f"line {line}: the JSON is cut short: its array does not end after this record")
 
 
 def _parse(texts: Iterable[tuple[int, str]]) -> Batch:

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -26,7 +27,7 @@ BLOCK_BYTES = 8 << 20
 LONGEST_LINE = 1 << 29  # a JSON export may be all one line
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_SUFFIXES = {".csv", ".tsv", ".txt", ".log", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet", ".gz"}
+_SUFFIXES = re.compile(r"(?i)\.(csv|tsv|txt|log|jsonl?|ndjson|xls[xmb]?|ods|parquet|gz)([-.]\d.*)?$")
 
 
 class Source(NamedTuple):
@@ -44,7 +45,7 @@ def find_sources(paths: Sequence[str | Path]) -> list[Source]:
         if path != STANDARD_INPUT and not path.exists():
             raise JumpbackError(f"{path}: no such file or folder")
         if path != STANDARD_INPUT and path.is_dir():
-            found = [file for file in sorted(path.rglob("*")) if _may_be_log(file.relative_to(path))]
+            found = [file for file in sorted(path.rglob("*")) if not _is_litter(file.relative_to(path))]
         else:
             sources[path.resolve()] = Source(path, named=True)
             course, is_stream, _ = path.name.partition("EventStream")
@@ -55,10 +56,9 @@ def find_sources(paths: Sequence[str | Path]) -> list[Source]:
     return list(sources.values())
 
 
-def _may_be_log(path: Path) -> bool:
-    """Hidden files, and those that Excel and macOS leave behind, are not."""
-    hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
-    return not hidden and any(suffix.lower().partition("-")[0] in _SUFFIXES for suffix in path.suffixes)
+def _is_litter(path: Path) -> bool:
+    """Hidden files, and those that Excel and macOS leave behind."""
+    return any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
 
 
 @contextmanager
@@ -69,6 +69,8 @@ def open_tables(
 
     `advance` hears how many bytes have been read, and of how many.
     """
+    if not (source.named or _SUFFIXES.search(source.path.name)):
+        raise NotALog("not named like a log; unpack an archive, and give any other log by name")
     try:
         with ExitStack() as stack:
             is_file = source.path != STANDARD_INPUT
@@ -109,7 +111,8 @@ def _blocks(chunks: Iterator[bytes], encoding: str) -> Iterator[str]:
     for text in texts:
         text = newlines.decode(text)
         if end := text.rfind("\n") + 1:
-            yield rest + text[:end]
+            # Files that were joined end to end each bring their byte-order mark.
+            yield (rest + text[:end]).removeprefix("\ufeff").replace("\n\ufeff", "\n")
             rest = ""
         rest += text[end:]
         if len(rest) > LONGEST_LINE:

@@ -29,17 +29,26 @@ def drafts_of_cells(
 ) -> Iterator[pl.DataFrame]:
     """Convert batches that have the layout's columns, as text, and `line`."""
     places = layout.places(header)
-    # Files that were joined end to end repeat their header.
-    is_header = pl.all_horizontal(
-        pl.col(column).eq_missing(header[places[column]].strip()) for column in layout.required - {"student"}
-    )
+    names = {column: header[place].strip() for column, place in places.items()}
     # Otherwise one `NULL` would be every event's id, and all but the first would count as resent.
     optional = [
         pl.when(~pl.col(column).is_in(NOTHING)).then(column)
         for column in places.keys() & {"session", "id", "via"}
     ]
     for batch in batches:
-        yield layout.convert(trimmed(batch).filter(~is_header).with_columns(optional))
+        yield layout.convert(_without_headers(trimmed(batch), names, header).with_columns(optional))
+
+
+def _without_headers(rows: pl.DataFrame, names: dict[str, str], header: Sequence[str]) -> pl.DataFrame:
+    """Files that were joined end to end repeat their header. Under one that differs, cells change meaning."""
+    is_name = {column: pl.col(column).is_in([name.strip() for name in header]) for column in names}
+    headers = rows.filter(is_name["material"]).filter(pl.sum_horizontal(is_name.values()) > 1)
+    if headers.is_empty():
+        return rows
+    for row in headers.iter_rows(named=True):
+        if not names.items() <= row.items():
+            raise JumpbackError(f"line {row['line']}: a header with other columns; split the file here")
+    return rows.filter(~pl.col("line").is_in(headers["line"].implode()))
 
 
 def frame_table(frame: pl.LazyFrame, options: ReadOptions) -> Table:

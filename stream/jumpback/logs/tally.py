@@ -1,6 +1,6 @@
 """What became of every row."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -40,8 +40,14 @@ class Tally:
             self.rejected.update(dict(rows["fault"].value_counts().sort("fault").rows()))
             self.on_rejected(rows.select(pl.lit(file).alias("file"), "line", "fault", *FIELDS))
 
+    def passings(self) -> list[str]:
+        files = defaultdict(list)
+        for file, cause in self.passed_over.items():
+            files[cause].append(file)
+        return [f"Passed over {_some(names, 'files')}: {cause}" for cause, names in files.items()]
+
     def summary(self) -> list[str]:
-        lines = [f"Passed over {file}: {cause}" for file, cause in self.passed_over.items()]
+        lines = self.passings()
         rows, logs = counted(self.rows, "row"), counted(len(self.formats), "log")
         lines.append(f"Read {rows} from {logs}: {counted(self.events, 'event')}.")
         if self.shared:
@@ -64,6 +70,12 @@ def counted(count: int, noun: str) -> str:
 
 def commonest(kinds: Counter[str], most: int = 8) -> str:
     shown = [
-        f"{kind if kind.isprintable() else repr(kind)} ({count:,})" for kind, count in kinds.most_common(most)
+        f"{kind if kind.isprintable() else repr(kind)} ({count:,})" for kind, count in kinds.most_common()
     ]
-    return ", ".join(shown) + (f" and {len(kinds) - most:,} other kinds" if len(kinds) > most else "")
+    return _some(shown, "kinds", most)
+
+
+def _some(items: list[str], plural: str, most: int = 8) -> str:
+    return ", ".join(items[:most]) + (
+        f" and {len(items) - most:,} other {plural}" if len(items) > most else ""
+    )

@@ -1,7 +1,9 @@
 """A column of times, in the usual spellings. Whatever an event on the topic may say means the same here."""
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -82,6 +84,7 @@ def _in_format(text: pl.Series, pattern: str, timezone: str) -> pl.Series:
 
 def _spelled(text: pl.Series, timezone: str, date_order: str) -> pl.Series:
     text = text.str.replace_all(r"\s+", " ").str.strip_chars().str.replace(_COMPACT, "${1}T$2:$3:$4$5")
+    text = text.str.replace(_abbreviation(timezone), "")
     # A date alone is midnight here, so that its file is stopped for what it is: one without seconds.
     text = text.str.replace(r"^(\d{1,4}[-/.]\d\d?[-/.]\d{1,4})$", "$1 00:00")
     parts = text.str.extract_groups(_SPELLED).struct.unnest()
@@ -98,6 +101,12 @@ def _spelled(text: pl.Series, timezone: str, date_order: str) -> pl.Series:
     offset = (zone_hour * HOUR + zone_minute * MINUTE) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
     time = pl.when(pl.col("zone") == "").then(_localised(clock, timezone)).otherwise(clock - offset)
     return parts.select(pl.when(valid & (zone_hour < 24)).then(time)).to_series()
+
+
+def _abbreviation(timezone: str) -> str:
+    """A pattern for the zone's own abbreviations at the end of a time. Any other may mean several zones."""
+    names = {datetime(2024, month, 1, tzinfo=ZoneInfo(timezone)).strftime("%Z") for month in (1, 7)}
+    return f" ({'|'.join(name for name in names - {'GMT'} if name.isalpha())})$"
 
 
 def _localised(clock: pl.Expr, timezone: str) -> pl.Expr:

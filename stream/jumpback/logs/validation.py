@@ -31,6 +31,7 @@ SCHEMA = pl.Schema(
 _PAGES = ("page", "to", "pages")
 _LONGEST = dict.fromkeys(("student", "material", "session", "id"), MAX_NAME_LENGTH) | {"via": 32}
 _ENOUGH_TO_JUDGE = 500_000
+_CUT_TIME = "time: a spreadsheet kept only its minutes and seconds; use the original export"
 
 
 def valid_events(
@@ -77,7 +78,7 @@ def _completed(draft: pl.DataFrame, options: ReadOptions, tally: Tally) -> pl.Da
     if options.page_is == "reached":
         flip = pl.col("action") == "flip"
         draft = draft.with_columns(
-            page=pl.when(~flip).then("page"), to=pl.when(flip).then("page").otherwise("to")
+            page=pl.when(~flip).then("page"), to=pl.coalesce(pl.when(flip).then("page"), "to")
         )
     return draft.filter(~is_skipped)
 
@@ -114,7 +115,8 @@ def _split(rows: pl.DataFrame, times: pl.Series) -> tuple[pl.DataFrame, pl.DataF
     rejected = rows.clear()
     if is_bad.any():
         causes = (pl.when(test).then(pl.lit(cause)) for cause, test in faults.items())
-        rejected = rows.with_columns(fault=pl.coalesce("fault", *causes)).filter(is_bad)
+        cut = pl.when(pl.col("time").str.contains(r"^\d\d:\d\d[.,]\d$")).then(pl.lit(_CUT_TIME))
+        rejected = rows.with_columns(fault=pl.coalesce("fault", cut, *causes)).filter(is_bad)
     events = rows.with_columns(
         *(pl.when(pl.col(name) != "").then(name) for name in ("id", "via")),
         session=pl.col("session").fill_null(""),

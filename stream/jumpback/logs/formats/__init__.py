@@ -19,7 +19,9 @@ class NotALog(JumpbackError):
         self.close = close
 
 
-def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> tuple[int, Layout]:
+def find_header(
+    rows: Sequence[Sequence[str]], options: ReadOptions, noun: str = "column"
+) -> tuple[int, Layout]:
     """The first of these rows that is a known header. Raises NotALog, naming what the nearest one lacks."""
     layouts = {
         "jumpback": (native.layout(options),),
@@ -38,7 +40,7 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> tuple[in
     lacking = ", ".join(sorted(layout.spellings[column][0] for column in missing))
     close = len(missing) == 1 and bool(layout.candidates(row).keys() & {"page", "to"})
     hint = "" if options.format == "bookroll" else "; name yours with --column FIELD=COLUMN"
-    raise NotALog(f"not a known log: it has no column {lacking}{hint}", close)
+    raise NotALog(f"not a known log: it has no {noun} {lacking}{hint}", close)
 
 
 def find_vocabulary(records: Sequence[Record], options: ReadOptions) -> Vocabulary | None:

@@ -12,9 +12,11 @@ from jumpback.logs.options import ACTIONS, FIELDS, ReadOptions
 
 def layout(options: ReadOptions) -> Layout:
     spellings = {field: [options.columns.get(field, field)] for field in FIELDS}
-    for field in FIELDS:  # with `--column to=page`, the column called page is no longer the field `page`
-        if field not in options.columns and field in map(word, options.columns.values()):
-            del spellings[field]
+    if options.columns:
+        # With `--column to=page`, the column called page is no longer the field `page`. And another
+        # table's ID is as likely a student's as an event's, which would make all their events one.
+        for field in {"id", *map(word, options.columns.values())} - options.columns.keys():
+            spellings.pop(field, None)
     required = {"student", "material", "time", *options.columns}
     if not (options.columns or options.page_is):
         required.add("action")

@@ -8,9 +8,10 @@ _ENDING_POINT = "http://id.tincanapi.com/extension/ending-point"
 _ANNOTATED_PAGE = "http://www.risc-inc.com/annotator/extensions/page"
 
 
-def _convert(statement: Record) -> Record:
-    if not _recognises(statement):
+def _convert(record: Record) -> Record:
+    if not _recognises(record):
         return {"fault": "not an xAPI statement"}
+    statement = record.get("statement", record)
     verb = str(dig(statement, "verb", "id")).rstrip("/").rpartition("/")[2]
     event = {
         "student": _actor(statement["actor"]),
@@ -27,7 +28,8 @@ def _convert(statement: Record) -> Record:
 
 
 def _recognises(record: Record) -> bool:
-    return isinstance(record.get("actor"), dict) and isinstance(record.get("verb"), dict)
+    statement = record.get("statement", record)  # a record store's own export wraps each one
+    return all(isinstance(dig(statement, part), dict) for part in ("actor", "verb"))
 
 
 def _actor(actor: Record) -> Any:
