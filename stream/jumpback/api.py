@@ -145,7 +145,9 @@ def _read(logs: Logs, options: ReadOptions, tally: Tally) -> Log:
         return read_frame(_from_pandas(logs).lazy(), options, tally)
     if isinstance(logs, pl.DataFrame | pl.LazyFrame):
         return read_frame(logs.lazy(), options, tally)
-    paths = list(logs) if isinstance(logs, Iterable) and not isinstance(logs, str | IOBase) else [logs]
+    paths: list[Any] = (
+        list(logs) if isinstance(logs, Iterable) and not isinstance(logs, str | IOBase) else [logs]
+    )
     if not paths or not all(isinstance(path, str | PathLike) for path in paths):
         raise JumpbackError("logs must be a path, a list of one or more paths, or one data frame")
     return read_events([Path(path).expanduser() for path in paths], options, tally)

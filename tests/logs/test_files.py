@@ -172,3 +172,13 @@ def test_a_typed_time_keeps_its_zone_whatever_the_flag_says(read):
     assert {event.time for event in read(saved(table.write_parquet), timezone="Asia/Tokyo")} == {
         EVENTS[0].time
     }
+
+
+def test_a_long_name_in_a_workbook_must_be_text(read):
+    def with_student(student):
+        table = TYPED.with_columns(student=pl.lit(student))
+        return saved(lambda file: table.write_excel(file, position="B3"))
+
+    assert {event.student for event in read(with_student("10000000000123457"))} == {"10000000000123457"}
+    with pytest.raises(JumpbackError, match="line 4: the student was rounded"):
+        read(with_student(10000000000123457))

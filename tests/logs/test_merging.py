@@ -7,6 +7,7 @@ from jumpback.core.engine import find_jump_backs
 from jumpback.core.errors import JumpbackError
 from jumpback.core.events import encode_event
 from jumpback.logs import merging
+from jumpback.logs.options import ReadOptions
 from jumpback.logs.reading import read_events
 from jumpback.logs.simulation import simulate
 
@@ -110,3 +111,24 @@ def test_a_copy_whose_names_lost_their_zeros_stops_the_run(write, padded, bare):
     assert len(read_events([log(padded, 1, "original"), log(bare, 6, "another")])) == 10
     with pytest.raises(JumpbackError, match=r"copy repeats events of .*original without the zeros"):
         read_events([log(padded, 1, "original"), log(bare, 2, "copy")])
+
+
+def test_a_copy_in_local_time_stops_the_run_until_its_zone_is_given(write):
+    def log(hour, zone):
+        rows = (f"s,m,flip,{n},{n + 1},2024-04-08T{hour}:00:{n}{zone}\n" for n in range(10, 30))
+        return write(HEADER + "".join(rows), hour)
+
+    paths = [log("09", "Z"), log("18", "")]
+    with pytest.raises(JumpbackError, match=r"repeats events of .* [-+]9 h apart; .* --timezone"):
+        read_events(paths)
+    assert len(read_events(paths, ReadOptions(timezone="Asia/Tokyo"))) == 20
+
+
+def test_a_heartbeat_that_runs_on_into_the_next_file_is_no_copy(write):
+    def log(hour):
+        beats = range(hour * 3600, (hour + 1) * 3600, 30)
+        return write(
+            HEADER + "".join(f"s{n},m,flip,,5,{time}\n" for time in beats for n in range(12)), str(hour)
+        )
+
+    assert len(read_events([log(1), log(2)])) == 2 * 120 * 12

@@ -10,6 +10,7 @@ import polars as pl
 from jumpback.core.events import MAX_PAGE
 
 NOTHING = ("", "-", "NULL", "null", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "<NA>", r"\N")
+ROUNDED = "was rounded by a spreadsheet; export it again with the column as text"
 
 # Not `1.000` or `1,000`, which are a thousand in one country and one in the next.
 _NUMBER = re.compile(r"\s*\+?(?!\d+[.,]\d{3}\s*$)(\d{1,18}([.,]\d{1,18})?([eE]\+?0?\d)?)\s*")

@@ -39,9 +39,7 @@ class DateOrder:
     def __init__(self, given: str | None) -> None:
         self._given = given
         self._possible = [given] if given else list(DATE_ORDERS)
-        self._doubtful: dict[
-            str, int
-        ] = {}  # dates that the possible orders read differently, and their lines
+        self._doubtful: dict[str, int] = {}  # dates that the possible orders read differently, and where
 
     @property
     def order(self) -> str:

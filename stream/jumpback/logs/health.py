@@ -3,7 +3,8 @@
 import polars as pl
 
 from jumpback.core.errors import JumpbackError
-from jumpback.core.times import MINUTE, SECOND
+from jumpback.core.times import MINUTE
+from jumpback.logs.cells import ROUNDED
 from jumpback.logs.tally import describe
 from jumpback.logs.times import lack_seconds
 
@@ -12,7 +13,7 @@ def require_intact_names(rows: pl.DataFrame) -> None:
     """A damaged name would merge different students or materials, and nothing could part them again."""
     damages = {
         "\ufffd": "is not in the expected encoding; name the file's with --encoding",
-        r"^\d([.,]\d{1,9})?E\+\d\d$": "was rounded by a spreadsheet; export it again with the column as text",
+        r"^\d([.,]\d{1,9})?E\+\d\d$": ROUNDED,
     }
     for name in ("student", "material", "session"):
         names = rows[name].unique()
@@ -20,38 +21,6 @@ def require_intact_names(rows: pl.DataFrame) -> None:
             if names.str.contains(pattern).any():
                 line, value = rows.filter(pl.col(name).str.contains(pattern)).select("line", name).row(0)
                 raise JumpbackError(f"line {line}: the {name} {value[:60]!r} {cause}")
-
-
-def require_no_altered_copy(logs: dict[str, pl.DataFrame]) -> None:
-    """A copy that a spreadsheet has altered would not be recognised, and its events would count twice."""
-    if len(logs) < 2:
-        return
-    time = pl.col("time")
-    _require_no_copy(logs, time, time - time % SECOND, "their fractions of a second")
-    for field in ("student", "material"):
-        names = pl.concat(log[field].unique() for log in logs.values()).unique().cast(pl.String)
-        padded = names.filter(names.str.contains(r"^0+\d+$"))
-        bare = padded.str.replace(r"^0+(\d)", "$1")
-        if bare.is_in(names.implode()).any():
-            altered = pl.col(field).cast(pl.String).replace(padded, bare).cast(pl.Categorical)
-            _require_no_copy(logs, pl.col(field), altered, f"the zeros that begin a {field}'s name")
-
-
-def _require_no_copy(logs: dict[str, pl.DataFrame], original: pl.Expr, altered: pl.Expr, lost: str) -> None:
-    identity = ["student", "material", "action", "page", "to", "time"]
-    intact = [name for name, log in logs.items() if log.select((original != altered).any()).item()]
-    samples = [
-        log.gather_every(1 + log.height // 1000).select(*identity, copy=pl.lit(name))
-        for name, log in logs.items()
-        if name not in intact
-    ]
-    for name in intact if samples else ():
-        as_copied = logs[name].lazy().filter(original != altered).with_columns(altered).select(identity)
-        copies = as_copied.join(pl.concat(samples).lazy(), identity, nulls_equal=True).collect()["copy"]
-        if len(copies) >= 3:
-            raise JumpbackError(
-                f"{copies[0]} repeats events of {name} without {lost}; leave it out, or export it again"
-            )
 
 
 class Health:

@@ -15,9 +15,9 @@ import polars as pl
 from jumpback.core.errors import JumpbackError
 from jumpback.core.events import Event
 from jumpback.logs.cells import page_numbers
+from jumpback.logs.copies import require_no_altered_copy
 from jumpback.logs.formats import EMPTY, NotALog
 from jumpback.logs.formats.bookroll import LECTURE_MATERIAL
-from jumpback.logs.health import require_no_altered_copy
 from jumpback.logs.merging import merge
 from jumpback.logs.options import ReadOptions
 from jumpback.logs.sources import STANDARD_INPUT, Source, find_sources, open_tables
@@ -101,10 +101,7 @@ def read_frame(frame: pl.LazyFrame, options: ReadOptions, tally: Tally) -> Log:
 def follow_events(options: ReadOptions, tally: Tally) -> Iterator[Event]:
     """Yield the events of standard input as they arrive, and in that order."""
     source = Source(STANDARD_INPUT, named=True)
-    with (
-        _errors_in(source, tally),
-        open_tables(source, options, lambda done, total: None, live=True) as tables,
-    ):
+    with _errors_in(source, tally), open_tables(source, options, partial(_quiet, ""), live=True) as tables:
         for table in tables:
             tally.formats[str(source)] = table.format
             for frame in valid_events(table, str(source), options, tally, live=True):

@@ -23,7 +23,7 @@ _WRONG = "(wrong type)"
 # Before the record, on each line of an Open edX tracking log that a logger wrote.
 _LOGGER = r"\S+ \S+ INFO \d+ \[tracking\] [^{\n]* - "
 # One of the first lines begins as JSON does, so that a broken start is reported as broken JSON.
-_START = re.compile(rf"""(?m)\s*(.*\n){{0,5}}[ \t]*({_LOGGER})?(\{{[ \t]*(["'}}]|$)|\[[ \t]*([{{\]]|$))""")
+_START = re.compile(rf"""(?m)\s*+(.*\n){{0,5}}[ \t]*({_LOGGER})?(\{{[ \t]*(["'}}]|$)|\[[ \t]*([{{\]]|$))""")
 # An array, or an object whose first line ends with more to come.
 _DOCUMENT = re.compile(r'\s*(\[|\{(.*[{\[])?[ \t]*\n|\{.*,[ \t]*\n\s*")')
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")

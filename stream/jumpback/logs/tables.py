@@ -1,15 +1,20 @@
 """Logs whose cells come ready cut: sheets, Parquet and data frames. CSV ends up here, too."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from jumpback.core.errors import JumpbackError
-from jumpback.logs.cells import NOTHING, as_text, trimmed
+from jumpback.logs.cells import NOTHING, ROUNDED, as_text, trimmed
 from jumpback.logs.formats import HEADER_WITHIN, NotALog, find_header
 from jumpback.logs.formats.layout import Layout
 from jumpback.logs.options import ReadOptions
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelSheet
 
 BATCH_ROWS = 200_000
 
@@ -75,9 +80,8 @@ def workbook_tables(workbook: bytes, options: ReadOptions) -> list[Table]:
     try:
         reader = fastexcel.read_excel(workbook)
         for name in reader.sheet_names:
-            sheet = reader.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
             try:
-                tables.append(_sheet_table(sheet, name, options))
+                tables.append(_sheet_table(partial(reader.load_sheet, name, header_row=None), name, options))
             except NotALog as refusal:
                 refusals.append(refusal)
     except fastexcel.FastExcelError:
@@ -87,9 +91,19 @@ def workbook_tables(workbook: bytes, options: ReadOptions) -> list[Table]:
     return tables
 
 
-def _sheet_table(sheet: pl.DataFrame, name: str, options: ReadOptions) -> Table:
+def _sheet_table(load: Callable[..., "ExcelSheet"], name: str, options: ReadOptions) -> Table:
+    sheet = load(skip_rows=0, dtypes="string").to_polars()
     top = sheet.head(HEADER_WITHIN).fill_null("").rows()
     number, layout = find_header(top, options)
-    cells = sheet.select(**{column: pl.nth(place) for column, place in layout.places(top[number]).items()})
+    places = layout.places(top[number])
+    cells = sheet.select(**{column: pl.nth(place) for column, place in places.items()})
     rows = cells.with_row_index("line", 1).slice(number + 1)
+    for column in sorted(places.keys() & {"student", "material", "session"}):
+        # A cell that holds a number keeps 15 digits of it; one that holds text keeps all.
+        long = rows.filter(pl.col(column).str.contains(r"^\d{16,}$"))["line"]
+        if (
+            len(long)
+            and load(skip_rows=long[0] - 1, n_rows=1).to_polars().dtypes[places[column]].is_numeric()
+        ):
+            raise JumpbackError(f"line {long[0]}: the {column} {ROUNDED}")
     return Table(layout.name, drafts_of_cells(rows.iter_slices(BATCH_ROWS), layout, top[number]), name)
