@@ -59,7 +59,8 @@ def redis_rolled_back(rig, dice):
     rig.redis_command("SAVE")
     time.sleep(1)
     rig.settle()
-    _until_noticed(rig, lambda: (rig.redis.stop(signal.SIGKILL), rig.redis.start()))
+    rig.redis.stop(signal.SIGKILL)
+    rig.redis.start()
 
 
 def redis_rolled_back_under_live_connections(rig, dice):
@@ -70,7 +71,8 @@ def redis_rolled_back_under_live_connections(rig, dice):
 
 
 def redis_emptied(rig, dice):
-    _until_noticed(rig, lambda: rig.redis_command("FLUSHALL"))
+    eventually(lambda: rig.redis_command("KEYS", "*:state:*"))
+    rig.redis_command("FLUSHALL")
 
 
 def redis_out_of_memory(rig, dice):

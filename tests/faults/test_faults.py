@@ -14,7 +14,7 @@ from jumpback.core.events import decode_event
 from jumpback.core.times import END_OF_TIME
 from jumpback.local.process import free_port, is_listening
 from jumpback.service.kafka_clients import new_admin
-from jumpback.service.topics import EVENTS, JUMP_BACKS, read_topic
+from jumpback.service.topics import EVENTS, JUMP_BACKS, create_topics, read_topic
 from tests.core.reading import reading
 from tests.faults.faults import FAULTS, delivery_refused
 from tests.faults.rig import Rig, breakable_kafka
@@ -102,6 +102,22 @@ def test_events_that_retention_took_cost_only_their_own_jump_backs(rig):
     certain = {jump.id for jump in run_log(retained, Engine(Rules(), unsure_until=END_OF_TIME))}
     assert certain <= found <= offline_jump_backs(rig.sent).keys()
     assert len(found) > before
+
+
+def test_a_topic_made_again_is_read_from_its_beginning(rig):
+    rig.send(rig.next_events(100))
+    worker = rig.add_worker()
+    rig.settle()
+    rig.remove_worker(worker, signal.SIGTERM)
+    with closing(new_admin(rig.settings)) as admin:
+        admin.delete_topics([rig.settings.name(EVENTS)])
+        eventually(lambda: rig.settings.name(EVENTS) not in admin.list_topics())
+    create_topics(rig.settings)
+    searches = [event for n in range(200) for event in reading("0 open 9, 10 9>8, 20 8>9", f"s{n}")]
+    rig.send(searches)
+    rig.add_worker()
+    rig.settle()
+    assert offline_jump_backs(searches).keys() <= published_jump_backs(rig.settings).keys()
 
 
 def test_added_partitions_cost_at_most_the_search_that_a_moved_session_was_in(rig):

@@ -26,7 +26,7 @@ from jumpback.service.kafka_clients import new_admin, new_producer
 from jumpback.service.publishing import publish
 from jumpback.service.redis_clients import new_redis
 from jumpback.service.store import encode_student, stored_partitions
-from jumpback.service.topics import EVENTS, RECOMMENDATIONS, REJECTED, read_topic
+from jumpback.service.topics import CONTROL, EVENTS, RECOMMENDATIONS, REJECTED, read_topic
 from jumpback.service.worker.metrics import now
 from tests.core.reading import reading
 from tests.oracle import check, offline_jump_backs, published_jump_backs, stored_students, wait_until_stored
@@ -174,6 +174,23 @@ def test_a_stale_request_is_counted_and_not_answered(settings, start):
     assert not answers(settings)
 
 
+def test_one_students_flood_of_costly_seeks_is_cut_short_and_others_are_answered(settings, start):
+    flood = reading(",".join(["0 seek 10000"] * 500), "greedy")
+    send_records(settings, keyed(flood + reading("0 seek 10000")), partition=0)
+    start("worker", *PATIENT)
+    eventually(lambda: "s" in [answer.student for answer in answers(settings)])
+    assert len(answers(settings)) == 31
+
+
+def test_junk_on_the_control_topic_stops_nothing(settings, start):
+    with closing(new_producer(settings)) as producer:
+        for junk in None, b"junk", b'{"pin": 7}':
+            producer.send(settings.name(CONTROL), junk, b"key").get(30)
+    start("worker")
+    publish(settings, events := reading("0 open 9, 10 9>8, 20 8>9"))
+    check(settings, events)
+
+
 def test_metrics_score_answers_against_what_the_student_did(settings, start):
     port = free_port()
     start("worker", *PATIENT, "--metrics-port", port, ports=[port])
@@ -245,9 +262,8 @@ def test_students_idle_for_a_week_leave_redis(settings, start):
 
 
 def test_state_in_format_1_opens(settings, start):
-    checkpoint = (
-        b'{"offset":0,"partitions":4,"cut":false,"unsure_until":0,"swept":1e18,"token":"a","version":1}'
-    )
+    checkpoint = b'{"offset":0,"partitions":4,"log_time":0,"cut":false,'
+    checkpoint += b'"unsure_until":0,"swept":1e18,"token":"a","version":1}'
     in_mid_search = bytes.fromhex(
         "93cf000003bb2cc3d800919da16da0cf000001a3185c7710cf000001a3185c7710a65265636f7264cf000003bb"
         "2cc3d80008c009cf000001a3185c771001c0c40e09001027000010775c18a3010000c400"

@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-from contextlib import ExitStack, suppress
 
 import click
 
@@ -32,13 +31,18 @@ def serve(settings: Settings, port: int, metrics_port: int | None) -> None:
     create_topics(settings)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     env = os.environ | settings.to_env() | {"JUMPBACK_PORT": str(port)}
-    with suppress(KeyboardInterrupt), ExitStack() as exits:
-        names = {}
+    children: dict[str, subprocess.Popen[bytes]] = {}
+    try:
         for number, service in enumerate(SERVICES):
             metrics = ["--metrics-port", metrics_port + number] if metrics_port else []
-            command = map(str, jumpback_command(service, *metrics))
-            child = exits.enter_context(subprocess.Popen(list(command), env=env))
-            exits.callback(child.terminate)
-            names[child.pid] = service
+            children[service] = subprocess.Popen(list(map(str, jumpback_command(service, *metrics))), env=env)
         pid, status = os.wait()
-        raise JumpbackError(f"the {names[pid]} ended with status {os.waitstatus_to_exitcode(status)}")
+        [service] = (service for service, child in children.items() if child.pid == pid)
+        raise JumpbackError(f"the {service} ended with status {os.waitstatus_to_exitcode(status)}")
+    except KeyboardInterrupt:
+        pass
+    finally:
+        for child in children.values():
+            child.terminate()
+        for child in children.values():
+            child.wait()

@@ -1,5 +1,6 @@
 """Decisions that must outlive Redis, kept on the compacted control topic: erasures and a pinned model."""
 
+import logging
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -11,19 +12,27 @@ from jumpback.service.topics import CONTROL, read_topic
 
 VERSION = 1
 
+log = logging.getLogger(__name__)
+
 
 @dataclass
 class Control:
     erased: set[str] = field(default_factory=set)
     pinned: str | None = None
 
-    def apply(self, value: bytes) -> None:
-        """Take in one record of the topic."""
-        match orjson.loads(value):
+    def apply(self, value: bytes | None) -> None:
+        """Take in one record of the topic. One that Jumpback did not write must not stop every service."""
+        try:
+            decision = orjson.loads(value or b"")
+        except orjson.JSONDecodeError:
+            decision = None
+        match decision:
             case {"erase": str(student)}:
                 self.erased.add(student)
-            case {"pin": model}:
+            case {"pin": str() | None as model}:
                 self.pinned = model
+            case _:
+                log.warning("skipped a record of the control topic that is no erasure and no pin")
 
 
 def read_control(settings: Settings) -> Control:

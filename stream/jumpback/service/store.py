@@ -26,6 +26,7 @@ decode_student = msgspec.msgpack.Decoder(Student).decode
 class Checkpoint(msgspec.Struct, frozen=True):
     offset: int  # of the next event
     partitions: int  # how many the topic had; when that changes, students move
+    log_time: int = 0  # when the broker appended the event before it
     cut: bool = False  # whether the next event may lack the earlier ones of its session
     unsure_until: int = 0  # follows from a cut; see Engine
     swept: float = 0  # when idle students were last looked for

@@ -89,7 +89,12 @@ async def run_worker(settings: Settings, tuning: Tuning, health: Health) -> None
                     await _first_of(_stop_cleanly(worker, stop), _live(app, worker, settings, pause))
             except Exception as error:
                 trace = None if isinstance(error, _EXPECTED) else error
-                log.warning("resuming from the last checkpoint after %r", error, exc_info=trace)
+                log.warning(
+                    "resuming from the last checkpoint after %s: %s",
+                    type(error).__name__,
+                    error,
+                    exc_info=trace,
+                )
                 metrics.RECOVERIES.inc()
                 pause = min(2 * pause + 0.1, _LONGEST_PAUSE_SECONDS) if monotonic() - born < 30 else 0.1
         advising.cancel()

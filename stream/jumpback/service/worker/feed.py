@@ -15,7 +15,8 @@ from jumpback.service.kafka_clients import kafka_options
 from jumpback.service.settings import Settings
 from jumpback.service.store import Checkpoint, Store, first_partition_count
 from jumpback.service.topics import EVENTS
-from jumpback.service.worker.partition import Partition
+from jumpback.service.worker.metrics import now
+from jumpback.service.worker.partition import Partition, unsure_until
 from jumpback.service.worker.tuning import Tuning
 
 log = logging.getLogger(__name__)
@@ -72,7 +73,11 @@ class Feed(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def commit(self, partitions: Iterable[Partition]) -> None:
         """Tell Kafka the stored offsets, for lag tools and to spare a rebuild from sending all again."""
-        offsets = {TopicPartition(self._topic, p.number): p.stored.offset for p in partitions if p.stored}
+        offsets = {
+            TopicPartition(self._topic, p.number): max(p.stored.offset, p.published)
+            for p in partitions
+            if p.stored
+        }
         try:
             if offsets:
                 await self.consumer.commit(offsets)
@@ -124,20 +129,24 @@ class Feed(ConsumerRebalanceListener):  # type: ignore[misc]
         opened = {}
         for tp, stored in checkpoints.items():
             published = await self.consumer.committed(tp) or 0
-            if stored and not firsts[tp] <= stored.offset <= ends[tp]:
-                log.warning(
-                    "partition %d no longer has offset %d: starting afresh", tp.partition, stored.offset
-                )
+            in_log = stored and firsts[tp] <= stored.offset <= ends[tp]
+            if stored and (not in_log or (not published and await self._was_recreated(tp, stored))):
+                log.warning("partition %d has lost the stored offset, so it starts afresh", tp.partition)
                 await stores[tp].clear(stored)
                 stored = None
             elif published and not stored:
                 log.warning("Redis has lost partition %d: rebuilding it from Kafka", tp.partition)
             start = stored or Checkpoint(firsts[tp], first_count, cut=firsts[tp] > 0)
-            if start.partitions != count:
-                start = replace(start, partitions=count, cut=True)
+            if start.partitions != count:  # students are moving, some in mid-search
+                start = replace(start, partitions=count, unsure_until=unsure_until(now(), self._tuning.rules))
             published = published if published <= ends[tp] else 0
             opened[tp] = Partition(tp.partition, stores[tp], stored, start, published, self._erased)
         return opened
+
+    async def _was_recreated(self, tp: TopicPartition, stored: Checkpoint) -> bool:
+        """A deleted topic loses its commits, and made again it has later events at the same offsets."""
+        later = stored.offset and (await self.consumer.offsets_for_times({tp: stored.log_time + 1}))[tp]
+        return bool(later and later.offset < stored.offset)
 
 
 # aiokafka copies each record that its C parser made into a Python dataclass, which costs as much as the

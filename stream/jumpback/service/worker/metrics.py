@@ -19,6 +19,7 @@ SHORTCUTS_TAKEN = Counter("jumpback_shortcuts_taken", "Flips made by taking a sh
 ANSWERS = Counter("jumpback_recommendations", "Recommendations sent.", ["trigger"])
 ANSWERS_LOST = Counter("jumpback_recommendations_lost", "Recommendations that Kafka did not take.")
 STALE = Counter("jumpback_requests_stale", "Requests skipped because they were too old to answer.")
+THROTTLED = Counter("jumpback_requests_throttled", "Requests skipped because their student asked too much.")
 LATENCY = Histogram(
     "jumpback_answer_seconds",
     "From the broker appending the oldest event of a request's batch to the worker sending the answer.",

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from jumpback.core.automaton import Rules
 from jumpback.core.engine import IDLE_LIMIT, Engine, Student
 from jumpback.core.errors import InvalidMessage
 from jumpback.core.events import MAX_NAME_LENGTH, Event, decode_event
@@ -24,6 +25,11 @@ _CACHE_IDLE = 30 * MINUTE
 _CACHE_SIZE = 200_000
 _KEY = attrgetter("key")
 _LONGEST_KEY = 4 * MAX_NAME_LENGTH  # in UTF-8
+
+
+def unsure_until(cut: int, rules: Rules) -> int:
+    """When every search that a cut went through is over. The hour allows for events that are sent late."""
+    return cut + rules.max_read_ms + HOUR
 
 
 class Stray(NamedTuple):
@@ -60,14 +66,14 @@ class Partition:
         self.students: dict[bytes, Student] = {}
         self._store = store
         self._next = start  # what the next checkpoint will say, but for its offset and token
-        self._published = published  # what events before this offset gave is already in Kafka
+        self.published = published  # what events before this offset gave is already in Kafka
         self._erased = erased
         self._changed: set[bytes] = set()
         self._saving: set[bytes] = set()
         self._gone = set(erased)  # a rollback of Redis may have brought them back
         self._in_redis = asyncio.Lock()  # a load must not meet a checkpoint that is half known
         self._mid_fold = False
-        self._log_time = self._evicted = 0
+        self._log_time, self._evicted = start.log_time, 0
         self._last_fold = self._last_save = monotonic()
 
     async def fold(self, records: Sequence[Any], engine: Engine, outbox: Outbox) -> list[Stray]:
@@ -80,13 +86,13 @@ class Partition:
         # No `await` from here on, so that a checkpoint sees the whole of a batch or none of it.
         self._mid_fold = True
         if self._next.cut:
-            until = records[0].timestamp + engine.rules.max_read_ms + HOUR
+            until = unsure_until(records[0].timestamp, engine.rules)
             self._next = replace(self._next, cut=False, unsure_until=until)
         engine.unsure_until = self._next.unsure_until
         found = len(engine.outcomes.jump_backs)
         strays, rejected = self._apply(records, engine)
 
-        if records[-1].offset >= self._published:
+        if records[-1].offset >= self.published:
             outbox.add_jump_backs(engine.outcomes.jump_backs[found:])
             for record, reason in rejected:
                 outbox.add_rejected(self.number, record, reason)
@@ -99,9 +105,9 @@ class Partition:
 
     def split(self, records: Sequence[Any]) -> list[Sequence[Any]]:
         """Part the records whose results Kafka already has from the rest, so that none is sent again."""
-        if not records[0].offset < self._published <= records[-1].offset:
+        if not records[0].offset < self.published <= records[-1].offset:
             return [records]
-        old = sum(record.offset < self._published for record in records)
+        old = sum(record.offset < self.published for record in records)
         return [records[:old], records[old:]]
 
     def _apply(self, records: Sequence[Any], engine: Engine) -> tuple[list[Stray], list[tuple[Any, str]]]:
@@ -146,7 +152,9 @@ class Partition:
             key: encode_student(student) for key in self._saving if (student := self.students[key]).seen
         }
         gone, self._gone = self._gone.difference(states), set()
-        self._next = replace(self._next, offset=self.offset, token=secrets.token_hex(8))
+        self._next = replace(
+            self._next, offset=self.offset, log_time=self._log_time, token=secrets.token_hex(8)
+        )
         return Snapshot(self._next, states, gone)
 
     async def save(self, snapshot: Snapshot) -> None:
@@ -166,8 +174,10 @@ class Partition:
             return
         # With no backlog, the next event will be stamped about now; the hour allows for the broker's clock.
         log_time = metrics.now() - HOUR if caught_up else min(self._log_time, metrics.now())
-        idle = await self._store.idle_students(before=log_time - IDLE_LIMIT)
-        self._gone.update(key for key in idle if key not in self.students)
+        idle = await self._store.idle_students(before=(horizon := log_time - IDLE_LIMIT))
+        self._gone.update(
+            key for key in idle if key not in self.students or self.students[key].seen < horizon
+        )
         self._next = replace(self._next, swept=time())
 
     def _evict(self) -> None:

@@ -8,16 +8,19 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Coroutine, Sequence
 from operator import attrgetter
+from time import monotonic
 from typing import Any
 
 from redis.asyncio import Redis
 
 from jumpback.core.engine import Engine, Student
+from jumpback.core.recommendations import Request
 from jumpback.core.times import SECOND
 from jumpback.service.advisor import Advisor
 from jumpback.service.settings import Settings
 from jumpback.service.store import find_students
 from jumpback.service.worker import metrics
+from jumpback.service.worker.allowance import Allowance
 from jumpback.service.worker.erasures import Erasures
 from jumpback.service.worker.feed import Batch, Feed
 from jumpback.service.worker.health import Health
@@ -26,6 +29,7 @@ from jumpback.service.worker.partition import Partition, Stray
 from jumpback.service.worker.scorecard import Scorecard
 from jumpback.service.worker.tuning import Tuning
 
+_ANSWERS_AT_ONCE = 256
 _TICK_SECONDS = 0.2
 _WATCH_SECONDS = 3
 _DISCONNECT_SECONDS = 5
@@ -39,6 +43,7 @@ class Worker:
         self._advisor, self._health = advisor, health
         self._erasures = Erasures(settings)
         self._outbox = Outbox(settings)
+        self._allowance = Allowance()
         self._scorecard = Scorecard()
         self._checkpointing = asyncio.Lock()
         self.feed = Feed(settings, tuning, redis, self._erasures.keys, hand_over=self.checkpoint)
@@ -80,10 +85,8 @@ class Worker:
         if strays:
             await self._ask_elsewhere(strays, engine)
         if engine.requests:
-            recommendations = await self._advisor.answer(engine.requests)
-            await self._outbox.answer(recommendations)
-            self._scorecard.remember(recommendations)
-            metrics.count_answers(engine.requests, max(answer_from, min(r[0].timestamp for _, r in batch)))
+            oldest = max(answer_from, min(records[0].timestamp for _, records in batch))
+            await self._answer(self._allowance.admit(engine.requests, monotonic()), oldest)
         self._scorecard.score(engine.outcomes.jump_backs)
         metrics.count_work(sum(len(records) for _, records in batch), engine)
         if self._outbox.backed_up:
@@ -102,6 +105,15 @@ class Worker:
                 metrics.CHECKPOINTS.inc()
             # 4. Tell Kafka.
             await self.feed.commit(partitions)
+
+    async def _answer(self, requests: Sequence[Request], appended: int) -> None:
+        for start in range(0, len(requests), _ANSWERS_AT_ONCE):
+            some = requests[start : start + _ANSWERS_AT_ONCE]
+            recommendations = await self._advisor.answer(some)
+            await self._outbox.answer(recommendations)
+            await asyncio.sleep(0)  # lets them leave, and lets heartbeats through in a long burst
+            self._scorecard.remember(recommendations)
+            metrics.count_answers(some, appended)
 
     async def _keep_checkpointing(self) -> None:
         while True:
