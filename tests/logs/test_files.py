@@ -182,3 +182,16 @@ def test_a_long_name_in_a_workbook_must_be_text(read):
     assert {event.student for event in read(with_student("10000000000123457"))} == {"10000000000123457"}
     with pytest.raises(JumpbackError, match="line 4: the student was rounded"):
         read(with_student(10000000000123457))
+
+
+def test_date_cells_rounded_to_five_decimals_of_a_day_are_refused(read):
+    def rounded(file):
+        with xlsxwriter.Workbook(file) as book:
+            sheet, as_date = book.add_worksheet(), book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+            sheet.write_row(0, 0, ["student", "material", "action", "page", "time"])
+            for row in range(1, 30):
+                sheet.write_row(row, 0, ["s", "m", "flip", row])
+                sheet.write_number(row, 4, round(45390 + row * row / 86_400, 5), as_date)
+
+    with pytest.raises(JumpbackError, match="five decimals of a day"):
+        read(saved(rounded))

@@ -3,7 +3,7 @@
 import polars as pl
 
 from jumpback.core.errors import JumpbackError
-from jumpback.core.times import MINUTE
+from jumpback.core.times import MINUTE, SECOND
 from jumpback.logs.cells import ROUNDED
 from jumpback.logs.tally import describe
 from jumpback.logs.times import lack_seconds
@@ -21,6 +21,13 @@ def require_intact_names(rows: pl.DataFrame) -> None:
             if names.str.contains(pattern).any():
                 line, value = rows.filter(pl.col(name).str.contains(pattern)).select("line", name).row(0)
                 raise JumpbackError(f"line {line}: the {name} {value[:60]!r} {cause}")
+
+
+def require_exact_days(times: pl.Series) -> None:
+    """Date cells made from five decimals of a day tick every 864 ms, which turns a 2 s read into 1.7 s."""
+    steps = times.head(1000).diff().drop_nulls()
+    if steps.n_unique() >= 10 and (steps % 864 == 0).all() and (steps % SECOND != 0).any():
+        raise JumpbackError("its times were rounded to five decimals of a day; export it again")
 
 
 class Health:

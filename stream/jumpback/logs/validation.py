@@ -7,7 +7,7 @@ import polars as pl
 from jumpback.core.events import MAX_NAME_LENGTH, MAX_PAGE
 from jumpback.logs.cells import NOTHING, page_numbers
 from jumpback.logs.dates import DateOrder
-from jumpback.logs.health import Health, require_intact_names
+from jumpback.logs.health import Health, require_exact_days, require_intact_names
 from jumpback.logs.options import ACTIONS, FIELDS, ReadOptions
 from jumpback.logs.tables import Table
 from jumpback.logs.tally import Tally
@@ -54,6 +54,7 @@ def valid_events(
             if not (health.timed or table.is_json):
                 in_days = are_days(rows["time"].head(1000))
             times = read_times(rows["time"], options.timezone, dates.order, in_days)
+            require_exact_days(times)
             events, rejected = _split(rows, times)
             tally.reject(name, rejected)
             health.note(rows, times, rejected)
