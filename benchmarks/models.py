@@ -66,9 +66,8 @@ def serving_row(pages: int) -> str:
 
 
 def main() -> None:
-    print(
-        "| network | jump-backs | longest book, pages | seconds | CPU seconds | peak MB |\n|---|--:|--:|--:|--:|--:|"
-    )
+    print("| network | jump-backs | longest book, pages | seconds | CPU seconds | peak MB |")
+    print("|---|--:|--:|--:|--:|--:|")
     runs = [
         ("npr+", 1000, (7, 61)),
         ("npr+", PAPER_SIZE, (7, 61)),

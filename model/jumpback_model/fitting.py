@@ -48,7 +48,7 @@ class Module(nn.Module):
 
 
 def fit_softmax(kind: str, examples: Choices, seed: int) -> Arrays:
-    """Fit NPR+ or the span prior. Both start from the fallback, and move as far as the evidence takes them."""
+    """Fit NPR+ or the span prior. Both start as the fallback, and move as far as evidence takes them."""
     total = len(examples.chosen)
     steps = min(max(SOFTMAX_EPOCHS * total // BATCH, SOFTMAX_MIN_STEPS), SOFTMAX_MAX_STEPS)
     offsets, chosen = torch.from_numpy(examples.offsets), torch.from_numpy(examples.chosen)

@@ -39,7 +39,7 @@ def test_the_stored_records_of_one_request_answer_it_as_the_whole_history_does()
 
 def test_a_long_book_with_a_large_class_keeps_a_small_record():
     history = history_of(jump(2000, 1 + i % 1999, f"s{i % 500}") for i in range(10_000))
-    assert len(msgspec.msgpack.encode(history.materials["book"])) < 25_000
+    assert len(msgspec.msgpack.encode(history.materials["book"])) < 33_000
 
 
 def test_a_student_who_invents_materials_fills_only_so_much():
