@@ -59,7 +59,8 @@ class Frequency:
         for row, case in zip(counts, cases, strict=True):
             for span, count in self.counts.get((case.material, case.reach + 1), Counter()).items():
                 row[span - 1] += count
-        return np.log(counts, out=counts)
+        scores: Scores = np.log(counts)
+        return scores
 
 
 class Linear:

@@ -23,7 +23,7 @@ BATCH = 256  # the paper's
 
 NPR_RATE, NPR_DROPOUT = 0.001, 0.2  # the paper's
 NPR_PATIENCE = 5  # epochs
-NPR_MAX_STEPS = 12_000
+NPR_MAX_EPOCHS, NPR_MAX_STEPS = 300, 12_000
 
 SOFTMAX_RATE, SOFTMAX_DROPOUT = 0.02, 0.3
 SOFTMAX_EPOCHS = 25
@@ -81,7 +81,7 @@ def fit_classifier(kind: str, vocabulary: Vocabulary, examples: Pairs, seed: int
         module = Module(kind, vocabulary, nn.Dropout(NPR_DROPOUT))
         optimiser = torch.optim.Adam(module.parameters(), NPR_RATE, fused=True)
         best, best_loss, best_epoch = module.arrays(), float("inf"), 0
-        for epoch in range(NPR_MAX_STEPS * BATCH // max(total, BATCH)):
+        for epoch in range(min(NPR_MAX_EPOCHS, NPR_MAX_STEPS * BATCH // total)):
             module.train()
             for rows in _epoch(total):
                 optimiser.zero_grad()

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 SHOWN = 3
 _TRY_ALL_UP_TO = 200  # spans; beyond this, narrowing the search is quicker than trying every pair
-_NARROWING = 8
+_NARROWING = 4
 
 Floats = NDArray[np.float64]
 
