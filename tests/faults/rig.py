@@ -20,6 +20,7 @@ from jumpback.service.settings import Settings
 from jumpback.service.topics import EVENTS, create_topics
 from tests.faults.proxy import RedisProxy
 from tests.oracle import check, wait_until_stored
+from tests.support import eventually
 
 SESSION_TIMEOUT = 3
 
@@ -115,6 +116,12 @@ class Rig(ExitStack):
     def recoveries(self):
         return sum(
             worker.log.read_text().count("resuming from the last checkpoint") for worker in self.workers
+        )
+
+    def wait_until_started(self):
+        """A worker that finds no server at its start exits, by design."""
+        eventually(
+            lambda: all("jumpback.service.worker" in worker.log.read_text() for worker in self.workers)
         )
 
     def settle(self):

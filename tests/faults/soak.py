@@ -28,6 +28,7 @@ def soak(faults, seed):
         for number in range(1, faults + 1):
             name = dice.choice(list(FAULTS))
             print(f"{number:4} {time.monotonic() - began:6.0f} s  {name}", flush=True)
+            rig.wait_until_started()
             FAULTS[name](rig, dice)
             done[name] += 1
             # Half of the faults strike during the last one's recovery, but those need a broker.

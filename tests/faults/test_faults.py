@@ -42,7 +42,7 @@ def test_under_load_nothing_is_lost_or_changed_when(rig, fault):
     rig.start_load()
     for _ in range(1 if fault.startswith("killed") else 2):
         rig.add_worker()
-    eventually(lambda: all("working on" in worker.log.read_text() for worker in rig.workers))
+    rig.wait_until_started()
     rig.settle()
     FAULTS[fault](rig, random.Random(0))
     rig.settle()

@@ -1,6 +1,6 @@
-"""The event: one thing that a student did in the reader."""
+"""The event and its limits. Its constructor checks nothing: outside input goes through `decode_event`."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 import orjson
@@ -13,45 +13,36 @@ MAX_NAME_LENGTH = 256
 MAX_PAGE = 10_000
 
 Action = Literal["open", "flip", "mark", "close", "seek"]
+_Page = Annotated[int, msgspec.Meta(ge=1, le=MAX_PAGE)] | None
+
+if TYPE_CHECKING:  # what a field holds once `decode_event` has returned
+    _Name = str
+    _Session = str
+    _Id = str | None
+    _Time = int
+else:  # what a reader may send
+    _Digits = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+    _Name = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_LENGTH)] | _Digits
+    _Session = _Id = Annotated[str, msgspec.Meta(max_length=MAX_NAME_LENGTH)] | _Digits | None
+    _Time = int | float | str
 
 
 class Event(msgspec.Struct, gc=False, omit_defaults=True):
-    """A valid event. The constructor checks nothing: outside input goes through `decode_event`."""
-
-    student: str
-    material: str
-    action: Action
-    time: int
-    page: int | None = None
-    to: int | None = None
-    session: str = ""
-    id: str | None = None
-    pages: int | None = None
-    via: str | None = None
-
-
-_Digits = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
-_Name = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_LENGTH)] | _Digits
-_OptionalName = Annotated[str, msgspec.Meta(max_length=MAX_NAME_LENGTH)] | _Digits | None
-_Page = Annotated[int, msgspec.Meta(ge=1, le=MAX_PAGE)] | None
-
-
-class SentEvent(msgspec.Struct, gc=False):
-    """An event as a reader may spell it."""
+    """One thing that a student did in the reader."""
 
     student: _Name
     material: _Name
     action: Action
-    time: int | float | str
+    time: _Time
     page: _Page = None
     to: _Page = None
-    session: _OptionalName = None
-    id: _OptionalName = None
+    session: _Session = ""
+    id: _Id = None
     pages: _Page = None
     via: Annotated[str, msgspec.Meta(max_length=32)] | None = None
 
 
-_decode = msgspec.json.Decoder(SentEvent).decode
+_decode = msgspec.json.Decoder(Event).decode
 
 
 def decode_event(raw: bytes) -> Event:
@@ -59,7 +50,7 @@ def decode_event(raw: bytes) -> Event:
     if len(raw) > MAX_EVENT_BYTES:
         raise InvalidMessage(f"the event has {len(raw):,} bytes; the limit is {MAX_EVENT_BYTES:,}")
     try:
-        sent = _decode(raw)
+        event = _decode(raw)
     except msgspec.ValidationError as error:
         cause, _, field = str(error).rpartition(" - at `$.")
         raise InvalidMessage(f"{field[:-1]}: {cause:.200}" if cause else field) from None
@@ -68,24 +59,20 @@ def decode_event(raw: bytes) -> Event:
     except RecursionError:
         raise InvalidMessage("the JSON is nested too deeply") from None
 
-    action, page, session, event_id = sent.action, sent.page, sent.session, sent.id
-    if page is None:
-        if action == "open":
+    if event.page is None:
+        if event.action == "open":
             raise InvalidMessage("page: an open needs one")
-        if action == "flip" and sent.to is None:
+        if event.action == "flip" and event.to is None:
             raise InvalidMessage("page: a flip needs page, to or both")
-    return Event(
-        str(sent.student),
-        str(sent.material),
-        action,
-        parse_time(sent.time),
-        page,
-        sent.to,
-        "" if session is None else str(session),
-        None if event_id is None else str(event_id) or None,
-        sent.pages,
-        sent.via or None,
-    )
+    event.time = parse_time(event.time)
+    if not type(event.student) is type(event.material) is type(event.session) is str:
+        event.student, event.material = str(event.student), str(event.material)
+        event.session = "" if event.session is None else str(event.session)
+    if event.id is not None:
+        event.id = str(event.id) or None
+    if event.via == "":
+        event.via = None
+    return event
 
 
 def encode_event(event: Event) -> bytes:

@@ -19,7 +19,6 @@ _from_iso = datetime.fromisoformat
 
 def parse_time(value: str | float) -> int:
     """Read ISO 8601 (UTC unless it has an offset) or an epoch number. Raises InvalidMessage."""
-    millis: float
     if isinstance(value, str):
         try:
             moment = _from_iso(value)
@@ -34,9 +33,9 @@ def parse_time(value: str | float) -> int:
         if 0 <= millis < END_OF_TIME:
             return millis
     else:
-        millis = value * SECOND if value < SECONDS_BELOW else value
-        if 0 <= millis < END_OF_TIME - 0.5:
-            return round(millis)
+        number = value * SECOND if value < SECONDS_BELOW else value
+        if 0 <= number < END_OF_TIME - 0.5:
+            return round(number)
     raise InvalidMessage(f"time: {value!r:.40} is not between 1970 and 2199")
 
 

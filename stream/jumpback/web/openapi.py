@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from jumpback.core.events import SentEvent
+from jumpback.core.events import Event
 from jumpback.core.recommendations import Recommendation
 from jumpback.web.limits import MAX_BATCH_EVENTS, MAX_BODY_BYTES, MAX_STREAMS
 
@@ -18,7 +18,7 @@ class Refusal(msgspec.Struct):
 
 
 (_EVENT, _RECOMMENDATION, _ACCEPTED, _REFUSAL), SCHEMAS = msgspec.json.schema_components(
-    [SentEvent, Recommendation, Accepted, Refusal], ref_template="#/components/schemas/{name}"
+    [Event, Recommendation, Accepted, Refusal], ref_template="#/components/schemas/{name}"
 )
 SCHEMAS["Recommendation"]["properties"]["time"] = {"type": "string", "format": "date-time"}  # as encoded
 

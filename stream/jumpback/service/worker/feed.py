@@ -150,6 +150,7 @@ class Feed(ConsumerRebalanceListener):  # type: ignore[misc]
 
 
 # aiokafka copies each record that its C parser made into a Python dataclass, which costs as much as the
-# automaton does. The parser's own has the same key, value, offset and timestamp. The method is private,
+# automaton does. The parser's own has the same key, value, offset and timestamp. These names are private,
 # which is safe only because aiokafka's version is pinned.
 PartitionRecords._consumer_record = lambda _self, _partition, record: record
+PartitionRecords.__iter__ = lambda self: self._records_iterator

@@ -7,6 +7,7 @@ having the same id and content. Nothing here tries to mend a failure; `agent` st
 import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Coroutine, Sequence
+from itertools import count
 from operator import attrgetter
 from time import monotonic
 from typing import Any
@@ -31,6 +32,7 @@ from jumpback.service.worker.tuning import Tuning
 
 _ANSWERS_AT_ONCE = 256
 _TICK_SECONDS = 0.2
+_TICKS_PER_SEND = 5  # each send delays the answers that meet it
 _WATCH_SECONDS = 3
 _DISCONNECT_SECONDS = 5
 
@@ -116,9 +118,10 @@ class Worker:
             metrics.count_answers(some, appended)
 
     async def _keep_checkpointing(self) -> None:
-        while True:
+        for tick in count():
             await asyncio.sleep(_TICK_SECONDS)
-            await self._outbox.send()
+            if tick % _TICKS_PER_SEND == 0:
+                await self._outbox.send()
             if due := [p for p in self.feed.partitions.values() if p.is_due(self._tuning.checkpoint_every)]:
                 await self.checkpoint(due)
 
