@@ -1,5 +1,6 @@
 """`jumpback`. A command's module is imported only when it runs, so that help is instant."""
 
+import gc
 import logging
 from importlib import import_module
 from typing import Any
@@ -67,6 +68,8 @@ class Commands(click.Group):
 @click.version_option(package_name="jumpback")
 def main() -> None:
     """Learns where students flip back to in an e-book, and offers the page at once."""
+    # Events are made by the million and form no cycles, so the usual frequent collections would find nothing.
+    gc.set_threshold(50_000)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("jumpback").setLevel(logging.INFO)
     # These log every failed attempt; Jumpback reports the outcome once, in its own words.

@@ -32,6 +32,7 @@ SCORED = Counter("jumpback_live_scored", "Jump-backs that followed a recommendat
 HITS = Counter("jumpback_live_hits", "Scored jump-backs that ended within the first k ranked pages.", ["k"])
 PRESSES = Counter("jumpback_live_presses", "Presses that scored jump-backs need.", ["help"])
 
+_ANSWERS_TO = {trigger: ANSWERS.labels(trigger) for trigger in ("seek", "back_flip")}
 _OUTCOMES = {EMITTED: "jump_back", NOT_EARLIER: "not_earlier", AWAY: "away", OPEN: "reopened"}
 
 
@@ -62,5 +63,5 @@ def count_work(records: int, engine: Engine) -> None:
 def count_answers(requests: Iterable[Request], appended: int) -> None:
     waited = time() - appended / SECOND
     for request in requests:
-        ANSWERS.labels(request.trigger).inc()
+        _ANSWERS_TO[request.trigger].inc()
         LATENCY.observe(waited)

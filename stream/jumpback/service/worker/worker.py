@@ -109,13 +109,14 @@ class Worker:
             await self.feed.commit(partitions)
 
     async def _answer(self, requests: Sequence[Request], appended: int) -> None:
+        sent = []
         for start in range(0, len(requests), _ANSWERS_AT_ONCE):
-            some = requests[start : start + _ANSWERS_AT_ONCE]
-            recommendations = await self._advisor.answer(some)
+            recommendations = await self._advisor.answer(requests[start : start + _ANSWERS_AT_ONCE])
             await self._outbox.answer(recommendations)
+            sent += recommendations
             await asyncio.sleep(0)  # lets them leave, and lets heartbeats through in a long burst
-            self._scorecard.remember(recommendations)
-            metrics.count_answers(some, appended)
+        self._scorecard.remember(sent)
+        metrics.count_answers(requests, appended)
 
     async def _keep_checkpointing(self) -> None:
         for tick in count():
