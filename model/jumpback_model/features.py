@@ -79,8 +79,8 @@ def _tally(case: Case, tallies: NDArray[np.float32]) -> None:
             read_lately[reach - page] += 2 * MINUTE / (MINUTE + age)
 
     if crowd.table:
-        by_page = crowd.by_page()[:reach]
-        tallies[_VISITORS:, reach - len(by_page) : reach] = by_page[::-1].T
+        visited, rows = crowd.before(reach + 1)
+        tallies[_VISITORS:, reach - visited] = rows.T
         tallies[_ROUTES, :reach] = np.bincount(crowd.spans_from(reach + 1), minlength=reach + 1)[1:]
 
 

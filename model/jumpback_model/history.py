@@ -5,6 +5,7 @@ names no student.
 """
 
 import struct
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from math import log, log1p
 
@@ -44,15 +45,31 @@ class MaterialRecord(msgspec.Struct, frozen=True, gc=False, array_like=True):
     """Counts each student's first visit to a page and no other, so that no one student can make a crowd."""
 
     length: int = 0  # the last page known to exist
-    table: bytes = b""  # a row for each page, from 1 to the last that anyone went back to
+    pages: bytes = b""  # only those that anyone went back to, ascending, so a far page costs no more
+    table: bytes = b""  # a row for each of them
     routes: bytes = b""  # the latest, oldest first
 
-    def by_page(self) -> NDArray[np.float32]:
-        """How many students went back to each page, and how much longer than usual they stayed, as a log."""
-        return np.ndarray((len(self.table) // _ROW.size, 2), _CELL, self.table)
+    def before(self, page: int) -> tuple[NDArray[np.uint16], NDArray[np.float32]]:
+        """The earlier pages that students went back to, and a row for each.
 
-    def visitors(self) -> NDArray[np.float32]:
-        return self.by_page()[:, 0]
+        A row holds how many did, and how much longer than usual they stayed, as a log.
+        """
+        count = self.find(page)[0]
+        return np.frombuffer(self.pages, _PAGE, count), np.ndarray((count, 2), _CELL, self.table)
+
+    def find(self, page: int) -> tuple[int, float, float]:
+        """Where a page's row is or would go, and what it holds."""
+        pages = memoryview(self.pages).cast("H")  # several times quicker to search than an array
+        row = bisect_left(pages, page)
+        if row == len(pages) or pages[row] != page:
+            return row, 0, 0
+        visitors, stay = _ROW.unpack_from(self.table, row * _ROW.size)
+        return row, visitors, stay
+
+    def visitors(self) -> NDArray[np.floating]:
+        """Of every page, from 1 to the last that anyone went back to."""
+        pages, rows = self.before(self.length)
+        return np.bincount(pages, rows[:, 0])[1:].astype(_CELL)
 
     def spans_from(self, start_page: int) -> NDArray[np.uint16]:
         routes = np.frombuffer(self.routes, _PAGE)
@@ -91,19 +108,22 @@ def span_of(jump_back: JumpBack) -> int:
 
 
 def followed_advice(jump_back: JumpBack) -> bool:
-    """The student took a shortcut and stayed there: a model chose the page, and must not cite itself."""
-    return jump_back.via == "shortcut" and jump_back.flips == 1
+    """Some flip of the search took a shortcut: a model led the way, and must not cite itself."""
+    return jump_back.via == "shortcut"
 
 
 def _with_visit(material: MaterialRecord, jump_back: JumpBack) -> MaterialRecord:
-    offset = (jump_back.end_page - 1) * _ROW.size
-    table = bytearray(material.table.ljust(offset + _ROW.size, b"\0"))
-    visitors, stay = _ROW.unpack_from(table, offset)
+    row, visitors, stay = material.find(jump_back.end_page)
+    pages, table = material.pages, bytearray(material.table)
+    if not visitors:
+        cut = row * _PAGE.itemsize
+        pages = pages[:cut] + jump_back.end_page.to_bytes(_PAGE.itemsize, "little") + pages[cut:]
+        table[row * _ROW.size : row * _ROW.size] = bytes(_ROW.size)
     stay += (_log_stay(jump_back) - _USUAL_LOG_STAY - stay) / (visitors + 1 + _IMAGINED_STAYS)
-    _ROW.pack_into(table, offset, visitors + 1, stay)
+    _ROW.pack_into(table, row * _ROW.size, visitors + 1, stay)
     routes = material.routes + _ROUTE.pack(jump_back.start_page, span_of(jump_back))
     length = max(material.length, jump_back.start_page)
-    return MaterialRecord(length, bytes(table), routes[-RECENT_ROUTES * _ROUTE.size :])
+    return MaterialRecord(length, pages, bytes(table), routes[-RECENT_ROUTES * _ROUTE.size :])
 
 
 def _log_stay(jump_back: JumpBack) -> float:

@@ -12,8 +12,8 @@ def reason(case: Case, page: int) -> str:
     if read >= _LONG_READ:
         return _time_read(read)
     returned = case.habits.visited(case.material, page)
-    visitors = case.crowd.visitors()
-    classmates = int(visitors.item(page - 1)) - returned if page <= len(visitors) else 0
+    _, visitors, _ = case.crowd.find(page)
+    classmates = int(visitors) - returned
     if classmates >= MIN_CLASSMATES:
         return f"{classmates:,} classmates went back here"
     if returned:

@@ -89,6 +89,13 @@ def test_evidence_lands_on_the_page_it_is_about():
     assert strongest["visitors"] == strongest["routes"] == 5
 
 
+def test_visits_to_the_start_page_and_beyond_are_evidence_for_no_page():
+    earlier = [jump(300, 5), jump(300, 19)]
+    later = [jump(300, 20), jump(300, 299)]
+    with_later, without = (case_of(ask(20, "new"), history_of(each)) for each in (later + earlier, earlier))
+    np.testing.assert_array_equal(describe([with_later]).pages, describe([without]).pages)
+
+
 def test_a_nonsensical_context_gives_finite_features():
     context = [(0, 5, 5), (-4, 5, 5), (3, -(10**9), 0), (4, 10**18, -60_000), (5, 10**18, 0), (10**18, 0, 0)]
     for part in describe([case_of(ask(9, context=context * 3), History())]):

@@ -1,4 +1,7 @@
+from random import Random
+
 import msgspec
+import pytest
 
 from jumpback_model.history import MAX_VISITS, History, MaterialRecord, StudentRecord
 from jumpback_model.serving import recommend
@@ -10,9 +13,16 @@ def test_a_student_counts_once_for_a_page_however_often_they_return():
     assert history.materials["book"].visitors().tolist() == [0, 2, 1]
 
 
-def test_a_page_reached_by_a_shortcut_counts_only_if_the_student_moved_on_from_it():
-    history = history_of([jump(9, 2, via="shortcut"), jump(9, 3, via="shortcut", flips=2)])
-    assert history.materials["book"].visitors().tolist() == [0, 0, 1]
+@pytest.mark.parametrize("flips", [1, 2, 5])
+def test_a_search_that_took_a_shortcut_adds_nothing_to_the_class(flips):
+    history = history_of([jump(9, 2), jump(9, 3, "bo", via="shortcut", flips=flips)])
+    assert history.materials == history_of([jump(9, 2)]).materials
+
+
+def test_pages_visited_in_any_order_each_keep_their_own_count():
+    ends = Random(0).choices([1, 2, 3, 255, 256, 257, 700, 9999], k=200)
+    history = history_of(jump(10_000, end, f"s{i}") for i, end in enumerate(ends))
+    assert history.materials["book"].visitors().tolist() == [ends.count(page) for page in range(1, 10_000)]
 
 
 def test_a_record_in_hand_is_a_snapshot():
@@ -39,10 +49,11 @@ def test_the_stored_records_of_one_request_answer_it_as_the_whole_history_does()
 
 def test_a_long_book_with_a_large_class_keeps_a_small_record():
     history = history_of(jump(2000, 1 + i % 1999, f"s{i % 500}") for i in range(10_000))
-    assert len(msgspec.msgpack.encode(history.materials["book"])) < 33_000
+    assert len(msgspec.msgpack.encode(history.materials["book"])) < 37_000
 
 
 def test_a_student_who_invents_materials_fills_only_so_much():
-    history = history_of(jump(9, 2, material=f"junk-{i}") for i in range(2 * MAX_VISITS))
+    history = history_of(jump(10_000, 9999, material=f"junk-{i}") for i in range(2 * MAX_VISITS))
     assert len(history.materials) == MAX_VISITS
+    assert max(len(msgspec.msgpack.encode(record)) for record in history.materials.values()) < 32
     assert len(msgspec.msgpack.encode(history.students["ann"])) < 33_000

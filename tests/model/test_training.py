@@ -86,7 +86,7 @@ def test_one_students_junk_from_the_future_takes_a_bounded_share_and_spoils_litt
 def test_a_shortcut_that_was_taken_teaches_its_distance_but_not_its_page():
     taught = Counter(wanted_span(jump(50, 30, via="shortcut", time=time)) for time in range(70))
     assert taught == dict.fromkeys(range(17, 24), 10)
-    assert {wanted_span(jump(50, 30, via="shortcut", flips=2, time=time)) for time in range(7)} == {20}
+    assert {wanted_span(jump(50, 30, via="shortcut", flips=2, time=time)) for time in range(7)} == set(taught)
     assert max(wanted_span(jump(50, 1, via="shortcut", time=time)) for time in range(7)) == 49
 
 
