@@ -104,8 +104,7 @@ def without(features: Sequence[str], jump_backs: Sequence[JumpBack], seed: int) 
 @with_logs
 def main(events: Iterable[Event], ablation: bool) -> None:
     """Print each variant's figures, and how far they are from NPR+'s, with paired 95% intervals."""
-    known = list(find_jump_backs(events))
-    splits = split_by_time(known, TRAINING_SHARE, 5)
+    splits = split_by_time(list(find_jump_backs(events)), TRAINING_SHARE, 5)
     students = np.array([test.student for test in tests_of(splits)])
     far = [is_far(test) for test in tests_of(splits)]
     methods = [METHODS["npr+"], METHODS["prior"], Method("LightGBM", Boosted)]
@@ -120,7 +119,7 @@ def main(events: Iterable[Event], ablation: bool) -> None:
     rows, reference = [], None
     for method in methods:
         click.echo(method.title, err=True)
-        measured = outcomes(known, splits, method, SEEDS)
+        measured = outcomes(splits, method, SEEDS)
         reference = measured if reference is None else reference
         rows.append([method.title])
         for column, tests, digits in columns:

@@ -1,6 +1,7 @@
 """What the networks are compared with: the paper's four baselines, and the nearest pages."""
 
-from collections import Counter, defaultdict
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from sklearn.svm import LinearSVC
 from xxhash import xxh3_64_intdigest
 
 from jumpback.core.jump_backs import JumpBack
-from jumpback_model.cases import Case
+from jumpback_model.cases import Case, completion_order
 from jumpback_model.examples import fair_sample, pairs
 from jumpback_model.history import span_of
 from jumpback_model.identities import Identities, Vocabulary
@@ -47,18 +48,20 @@ class Nearest:
 
 
 class Frequency:
-    """The commonest end pages from this start page, in training. Ties go to the nearest."""
+    """The commonest end pages from this start page, before the case began. Ties go to the nearest."""
 
     def __init__(self, jump_backs: Sequence[JumpBack], seed: int) -> None:
-        self.counts: defaultdict[tuple[str, int], Counter[int]] = defaultdict(Counter)
-        for each in jump_backs:
-            self.counts[each.material, each.start_page][span_of(each)] += 1
+        self.completions: defaultdict[tuple[str, int], dict[int, list[int]]] = defaultdict(dict)  # by span
+        for each in sorted(jump_backs, key=completion_order):
+            self.completions[each.material, each.start_page].setdefault(span_of(each), []).append(
+                each.completed
+            )
 
     def scores(self, cases: Sequence[Case]) -> Scores:
         counts = _spans(cases) ** -1.5  # at most 1: breaks ties, and leaves no page impossible
         for row, case in zip(counts, cases, strict=True):
-            for span, count in self.counts.get((case.material, case.reach + 1), Counter()).items():
-                row[span - 1] += count
+            for span, times in self.completions.get((case.material, case.reach + 1), {}).items():
+                row[span - 1] += bisect_left(times, case.time)
         scores: Scores = np.log(counts)
         return scores
 

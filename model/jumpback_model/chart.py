@@ -1,6 +1,6 @@
 """An evaluation as a picture: how often each method is right, and how many presses it leaves."""
 
-from pathlib import Path
+from typing import IO
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,8 +15,8 @@ _PRESSES = {"presses_top3": ("its 3 likeliest pages", _GREY), "presses_shortcuts
 _BAR = 0.38
 
 
-def draw_chart(evaluation: Evaluation, path: Path) -> None:
-    """The file's extension gives its format."""
+def draw_chart(evaluation: Evaluation, file: IO[bytes], form: str) -> None:
+    """`form` is png, svg or pdf."""
     everything = evaluation.service["all"]
     shown = [name for name in ("all", "far") if name in evaluation.service]
     figure = Figure(figsize=(13, 1.8 + 0.42 * len(everything.methods)), layout="constrained")
@@ -37,7 +37,7 @@ def draw_chart(evaluation: Evaluation, path: Path) -> None:
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=3, frameon=False, fontsize=8)
         axes.spines[["top", "right"]].set_visible(False)
     figure.suptitle(f"{everything.tests:,} later jump-backs, with 95% intervals from resampling students")
-    figure.savefig(path, dpi=120)
+    figure.savefig(file, format=form, dpi=120)
 
 
 def _bars(axes: Axes, group: Group, measures: dict[str, tuple[str, str]]) -> None:

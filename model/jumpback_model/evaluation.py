@@ -60,12 +60,8 @@ def evaluate(
     for name, method in methods.items():
         progress(method.title)
         evaluation.paper[name] = paper_figures(known, method, seeds)
-        everything = outcomes(known, rolling, method, seeds)
-        measured = {
-            "all": everything,
-            "far": everything[far],
-            "unseen": outcomes(known, unseen, method, seeds),
-        }
+        everything = outcomes(rolling, method, seeds)
+        measured = {"all": everything, "far": everything[far], "unseen": outcomes(unseen, method, seeds)}
         for group, results in evaluation.service.items():
             found = estimates(measured[group], (test.student for test in groups[group]))
             results.methods[name] = dict(zip(MEASURES, found, strict=True))

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from jumpback.core.errors import JumpbackError
 from jumpback.core.jump_backs import JumpBack
 from jumpback_model.baselines import Frequency, Nearest, Random, logistic_regression, support_vector_machine
 from jumpback_model.models import Ranker
+from jumpback_model.splits import Split
 from jumpback_model.training import train
 
 Fit = Callable[[Sequence[JumpBack], int], Ranker]
@@ -16,6 +18,10 @@ class Method(NamedTuple):
     fit: Fit
     classifier: bool = False  # it judges each page alone, and a score above 0 says yes
     has_probabilities: bool = True  # otherwise only its order means anything
+    keeps_counting: bool = False  # it is given the whole history, and takes from it only each case's past
+
+    def fit_to(self, split: Split, seed: int) -> Ranker:
+        return self.fit(split.known if self.keeps_counting else split.training, seed)
 
 
 def _network(kind: str) -> Fit:
@@ -25,7 +31,7 @@ def _network(kind: str) -> Fit:
 METHODS = {
     "random": Method("Random", Random),
     "nearest": Method("Nearest", Nearest, has_probabilities=False),
-    "frequency": Method("Frequency", Frequency),
+    "frequency": Method("Frequency", Frequency, keeps_counting=True),
     "lr": Method("LR", logistic_regression, classifier=True),
     "svm": Method("SVM", support_vector_machine, classifier=True, has_probabilities=False),
     "npr-u": Method("NPR-U", _network("npr-u"), classifier=True),
@@ -34,3 +40,10 @@ METHODS = {
     "prior": Method("Span prior", _network("prior")),
     "npr+": Method("NPR+", _network("npr+")),
 }
+
+
+def methods_named(names: Sequence[str]) -> dict[str, Method]:
+    """All of them, if none is named. Raises JumpbackError."""
+    if unknown := set(names) - set(METHODS):
+        raise JumpbackError(f"no method is called {min(unknown)!r}; choose from {', '.join(METHODS)}")
+    return {name: METHODS[name] for name in names or METHODS}

@@ -34,12 +34,13 @@ def paper_figures(jump_backs: Sequence[JumpBack], method: Method, seeds: Sequenc
 
 
 def _run(jump_backs: Sequence[JumpBack], method: Method, seed: int) -> Figures:
-    [(training, tests)] = split_by_time(jump_backs, TRAINING_SHARE, 1)
-    ranker, listed, random = method.fit(training, seed), end_pages(jump_backs), np.random.default_rng(seed)
+    [split] = split_by_time(jump_backs, TRAINING_SHARE, 1)
+    tests, ranker = split.tests, method.fit_to(split, seed)
+    listed, random = end_pages(jump_backs), np.random.default_rng(seed)
     labels: list[bool] = []
     chances: list[float] = []
     ranks = []
-    for positions, cases in batches(cases_at_the_time(tests, jump_backs)):
+    for positions, cases in batches(cases_at_the_time(tests, split.known)):
         for position, scores in zip(positions, ranker.scores(cases), strict=True):
             test, truth = tests[position], span_of(tests[position])
             spans = [test.start_page - page for page in reversed(listed[test.material, test.start_page])]

@@ -30,15 +30,13 @@ class Estimate(msgspec.Struct):
     high: float
 
 
-def outcomes(
-    jump_backs: Sequence[JumpBack], splits: Sequence[Split], method: Method, seeds: Sequence[int]
-) -> Floats:
+def outcomes(splits: Sequence[Split], method: Method, seeds: Sequence[int]) -> Floats:
     """By test of all the splits, and by measure: the mean over the seeds. NaN where it has no meaning."""
     found = [np.empty((0, len(MEASURES)))]
-    for training, tests in splits:
-        rankers = [method.fit(training, seed) for seed in seeds]
+    for split in splits:
+        tests, rankers = split.tests, [method.fit_to(split, seed) for seed in seeds]
         measured = np.empty((len(tests), len(MEASURES)))
-        for positions, cases in batches(cases_at_the_time(tests, jump_backs)):
+        for positions, cases in batches(cases_at_the_time(tests, split.known)):
             spans = [span_of(tests[position]) for position in positions]
             measured[list(positions)] = np.mean([_measure(ranker, cases, spans) for ranker in rankers], 0)
         found.append(measured)

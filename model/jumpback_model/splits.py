@@ -12,6 +12,7 @@ from jumpback_model.training import MIN_JUMP_BACKS, TooLittleData
 class Split(NamedTuple):
     training: list[JumpBack]  # all that were completed before the first test began
     tests: list[JumpBack]
+    known: list[JumpBack]  # each test's history: those of these that were completed before it began
 
 
 def split_by_time(jump_backs: Sequence[JumpBack], first_share: float, splits: int) -> list[Split]:
@@ -20,7 +21,7 @@ def split_by_time(jump_backs: Sequence[JumpBack], first_share: float, splits: in
     first = int(len(ordered) * first_share)
     cuts = sorted({first + (len(ordered) - first) * i // splits for i in range(splits + 1)})
     found = [
-        Split([each for each in ordered if each.completed < ordered[start].time], ordered[start:end])
+        Split([each for each in ordered if each.completed < ordered[start].time], ordered[start:end], ordered)
         for start, end in pairwise(cuts)
     ]
     if not found or len(found[0].training) < MIN_JUMP_BACKS:
@@ -34,16 +35,17 @@ def split_by_time(jump_backs: Sequence[JumpBack], first_share: float, splits: in
 def with_students_held_out(splits: Sequence[Split]) -> list[Split]:
     """The same splits, each trained without half of the students and tested on that half alone.
 
-    A class meets few newcomers late in a term, so they are made. Leaves out any split that becomes too small.
+    A class meets few newcomers late in a term, so they are made: their earlier jump-backs leave the history
+    too. Leaves out any split that becomes too small.
     """
     students = sorted({each.student for split in splits for each in (*split.training, *split.tests)})
     found = []
-    for number, (training, tests) in enumerate(splits):
+    for number, (training, tests, _) in enumerate(splits):
         held_out = set(students[number % 2 :: 2])
         training = [each for each in training if each.student not in held_out]
         tests = [each for each in tests if each.student in held_out]
         if tests and len(training) >= MIN_JUMP_BACKS:
-            found.append(Split(training, tests))
+            found.append(Split(training, tests, training + tests))
     return found
 
 

@@ -76,15 +76,12 @@ def evaluate(
 ) -> Any:
     """Compare models and baselines, by default all. Gives a row for each figure of `jumpback evaluate`."""
     from jumpback_model import evaluation  # scikit-learn takes seconds to import
-    from jumpback_model.methods import METHODS
+    from jumpback_model.methods import methods_named
 
-    if unknown := set(methods) - set(METHODS):
-        raise JumpbackError(f"no method is called {min(unknown)!r}; choose from {', '.join(METHODS)}")
+    chosen = methods_named(methods)
     if splits < 1 or not seeds:
         raise JumpbackError("an evaluation needs at least one split and one seed")
-    results = evaluation.evaluate(
-        _jump_backs(logs, reading), seeds, splits, {name: METHODS[name] for name in methods or METHODS}
-    )
+    results = evaluation.evaluate(_jump_backs(logs, reading), seeds, splits, chosen)
     rows: list[tuple[object, ...]] = [
         (tests, method, measure, figure.mean, figure.low, figure.high)
         for tests, group in results.service.items()

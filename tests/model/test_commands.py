@@ -1,7 +1,10 @@
 import json
 
 import pytest
+from click.testing import CliRunner
 
+from jumpback.cli.evaluate import evaluate
+from jumpback.cli.train import train
 from jumpback.core.automaton import Rules
 from jumpback.core.engine import Engine, run_log
 from jumpback.core.recommendations import decode_recommendation
@@ -40,6 +43,31 @@ def test_too_little_data_writes_no_model(run, tmp_path):
         "too few jump-backs" in run("train", tmp_path / "short.jsonl", "-o", tmp_path / "m", status=1).stderr
     )
     assert not (tmp_path / "m").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "flags", "writer"),
+    [
+        (train, ["-o"], "jumpback_model.files.dump_model"),
+        (
+            evaluate,
+            ["--method", "nearest", "--chart"],
+            "matplotlib.backends.backend_svg.RendererSVG.finalize",
+        ),
+    ],
+)
+def test_ctrl_c_while_writing_leaves_the_last_file_in_place(
+    log, tmp_path, monkeypatch, command, flags, writer
+):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(writer, interrupt)
+    last = tmp_path / "last.svg"
+    last.write_text("the last result")
+    assert "Aborted" in CliRunner().invoke(command, [str(log), *flags, str(last)]).stderr
+    assert last.read_text() == "the last result"
+    assert set(tmp_path.iterdir()) == {log, last}
 
 
 def test_a_file_that_is_no_model_is_named(run, log):

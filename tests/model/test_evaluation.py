@@ -5,9 +5,10 @@ import pytest
 
 from jumpback.core.engine import find_jump_backs
 from jumpback.logs.reading import read_events
+from jumpback_model.baselines import Frequency, Nearest
 from jumpback_model.evaluation import evaluate
-from jumpback_model.methods import METHODS
-from jumpback_model.service_protocol import estimates
+from jumpback_model.methods import METHODS, Method
+from jumpback_model.service_protocol import estimates, outcomes
 from jumpback_model.splits import split_by_time, with_students_held_out
 from jumpback_model.training import TooLittleData
 from tests.model.making import course_jumps, jump
@@ -21,15 +22,37 @@ def test_each_split_trains_only_on_what_was_complete_before_its_tests():
     splits = split_by_time(course_jumps(), 0.5, 5)
     tested = [test.id for split in splits for test in split.tests]
     assert len(tested) == len(set(tested)) == (len(course_jumps()) + 1) // 2
-    for training, tests in splits:
+    for training, tests, _ in splits:
         assert max(each.completed for each in training) < min(each.time for each in tests)
 
 
 def test_held_out_students_are_in_no_training():
     splits = with_students_held_out(split_by_time(course_jumps(), 0.5, 5))
     assert splits
-    for training, tests in splits:
+    for training, tests, _ in splits:
         assert not {each.student for each in training} & {each.student for each in tests}
+
+
+def test_a_held_out_student_comes_to_the_tests_with_no_past():
+    cases = []
+
+    class Watching(Nearest):
+        def scores(self, batch):
+            cases.extend(batch)
+            return super().scores(batch)
+
+    # Each of the 8 students has a page of their own.
+    jumps = [jump(20, 1 + i % 8, f"s{i % 8}", time=i * 10_000) for i in range(480)]
+    outcomes(with_students_held_out(split_by_time(jumps, 0.5, 1)), Method("Watching", Watching), [0])
+    assert [case.habits.jumps for case in cases if case.student == "s0"] == list(range(30))
+    assert cases[0].crowd.visitors().tolist() == [0, 1] * 4
+
+
+def test_frequency_keeps_counting_through_the_tests():
+    jumps = [jump(20 if i < 400 else 30, 5, f"s{i % 7}", time=i * 10_000) for i in range(500)]
+    results = evaluate(jumps, splits=1, methods=only("frequency"))
+    # It misses only the first jump-back from page 30, which no training data holds.
+    assert results.service["all"].methods["frequency"]["hits@1"].mean == pytest.approx(249 / 250)
 
 
 def test_too_small_a_log_is_said_plainly():
@@ -40,7 +63,8 @@ def test_too_small_a_log_is_said_plainly():
 
 def test_the_figures_of_nearest_are_those_worked_out_by_hand():
     jumps = [jump(20, 20 - (1, 1, 2, 10)[i % 4], f"s{i % 7}", time=i * 10_000) for i in range(400)]
-    results = evaluate(jumps, methods=only("nearest", "frequency"))
+    frozen = Method("Frequency", Frequency)  # in a cycle, running counts always lag on the page that is due
+    results = evaluate(jumps, methods=only("nearest") | {"frequency": frozen})
     everything, far = results.service["all"], results.service["far"]
     means = {name: each and each.mean for name, each in everything.methods["nearest"].items()}
     assert means == pytest.approx(

@@ -45,6 +45,12 @@ def test_it_learns_the_page_that_nearly_everyone_goes_back_to(name):
     assert max([7, *range(10, 19)], key=lambda page: chances[19 - page]) == 7
 
 
+def test_frequency_counts_a_jump_back_only_after_it_was_completed():
+    first = jump(9, 4)
+    cases = [case_of(ask(9, time=first.completed + wait), History()) for wait in (-1, 0, 1)]
+    assert (8 - METHODS["frequency"].fit([first], 0).scores(cases).argmax(1)).tolist() == [8, 8, 4]
+
+
 @every_method
 def test_a_log_in_which_every_jump_is_the_same_still_gives_answers(name):
     jumps = [jump(2, 1, time=i * 10_000) for i in range(100)]

@@ -46,23 +46,24 @@ def evaluate(
 ) -> None:
     """Compare every model and baseline, as the paper does and as in service. No servers are needed."""
     from jumpback_model import evaluation
-    from jumpback_model.methods import METHODS
+    from jumpback_model.methods import methods_named
     from jumpback_model.tables import tables
 
-    if unknown := set(names) - set(METHODS):
-        raise click.UsageError(f"no method is called {min(unknown)!r}; choose from {', '.join(METHODS)}")
+    try:
+        methods = methods_named(names)
+    except JumpbackError as error:
+        raise click.UsageError(str(error)) from None
     results = evaluation.evaluate(
         find_jump_backs(events, rules),
         range(seed, seed + seeds),
         splits,
-        {name: METHODS[name] for name in names or METHODS},
+        methods,
         lambda title: click.echo(f"Evaluating {title}", err=True),
     )
     click.echo(msgspec.json.format(msgspec.json.encode(results)) if as_json else tables(results))
     if chart:
+        from jumpback.logs.writing import replacing
         from jumpback_model.chart import draw_chart
 
-        try:
-            draw_chart(results, chart)
-        except OSError as error:
-            raise JumpbackError(f"cannot write {chart}: {error.strerror}") from None
+        with replacing(chart) as file:
+            draw_chart(results, file, chart.suffix[1:])

@@ -9,7 +9,6 @@ from jumpback.cli.log_options import FILE, with_logs
 from jumpback.cli.options import with_rules
 from jumpback.core.automaton import Rules
 from jumpback.core.engine import find_jump_backs
-from jumpback.core.errors import JumpbackError
 from jumpback.core.events import Event
 
 
@@ -26,14 +25,12 @@ def train(events: Iterable[Event], rules: Rules, output: Path, kind: str, seed: 
 
     Try it with `jumpback backtest`, or put it in service with `jumpback models load`.
     """
+    from jumpback.logs.writing import replacing
     from jumpback_model import training
     from jumpback_model.files import dump_model
 
     model = training.train(find_jump_backs(events, rules), kind, seed)
-    try:
-        with click.open_file(output, "wb", atomic=True) as file:
-            file.write(dump_model(model))
-    except OSError as error:
-        raise JumpbackError(f"cannot write {output}: {error.strerror}") from None
+    with replacing(output) as file:
+        file.write(dump_model(model))
     click.echo(f"Trained on {model.trained_on:,} jump-backs, and wrote {output}.", err=True)
     click.echo(model.name)
