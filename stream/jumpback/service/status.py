@@ -6,7 +6,6 @@ from time import time
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer
-from kafka.admin import ConfigResource, ConfigResourceType
 from redis import Redis
 
 from jumpback.core.errors import JumpbackError
@@ -17,17 +16,11 @@ from jumpback.service.kafka_clients import kafka_errors, new_admin, new_consumer
 from jumpback.service.redis_clients import new_redis, redis_address, redis_errors
 from jumpback.service.registry import Registry, is_tainted
 from jumpback.service.settings import Settings
-from jumpback.service.topics import CONTROL, EVENTS, JUMP_BACKS, PINNED, REJECTED, assign_all
+from jumpback.service.topics import EVENTS, REJECTED, VITAL_TOPICS, assign_all, missing_configs
 from jumpback.service.trainer.lease import lease_key
 
 OVERDUE = MINUTE
 MEMORY_ALARM = 0.9
-
-# A topic that someone else created may lack these, and then loses data or answers without any error.
-_VITAL_CONFIGS = {
-    EVENTS: ("message.timestamp.type", "LogAppendTime"),
-    **dict.fromkeys((JUMP_BACKS, CONTROL, PINNED), ("cleanup.policy", "compact")),
-}
 
 
 @dataclass(frozen=True)
@@ -59,15 +52,12 @@ def examine(settings: Settings) -> list[Finding]:
 
 
 def _topics(settings: Settings, admin: KafkaAdminClient) -> Finding:
-    wanted = {settings.name(topic): config for topic, config in _VITAL_CONFIGS.items()}
-    if missing := sorted(wanted.keys() - admin.list_topics()):
+    if missing := sorted(set(map(settings.name, VITAL_TOPICS)) - set(admin.list_topics())):
         raise JumpbackError(f"{settings.kafka} has no topic {missing[0]}: start a service, or check --prefix")
-    resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in wanted]
-    found = admin.describe_configs(resources, config_filter="all")["topic"]
     wrong = [
-        f"{name} must have {config}={value}"
-        for name, (config, value) in wanted.items()
-        if found[name].get(config, {}).get("value") != value
+        f"{settings.name(topic)} must have {setting}={value}"
+        for topic in VITAL_TOPICS
+        for setting, value in missing_configs(settings, admin, topic).items()
     ]
     return Finding("kafka", not wrong, "; ".join(wrong) or settings.kafka)
 

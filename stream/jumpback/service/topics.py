@@ -35,6 +35,9 @@ _CONFIGS: dict[str, dict[str, object]] = {
     CONTROL: _COMPACTED,
     PINNED: _COMPACTED,
 }
+# A topic that the broker made itself would drop training data in a week, or trust senders' clocks.
+_VITAL = {"cleanup.policy", "message.timestamp.type"}
+VITAL_TOPICS = [topic for topic, configs in _CONFIGS.items() if configs.keys() & _VITAL]
 
 
 def create_topics(settings: Settings) -> None:
@@ -43,7 +46,8 @@ def create_topics(settings: Settings) -> None:
         existing = set(admin.list_topics())
         for topic, configs in _CONFIGS.items():
             if settings.name(topic) in existing:
-                _correct(admin, settings.name(topic), configs)
+                if topic in VITAL_TOPICS:
+                    _correct(settings, admin, topic)
                 continue
             options = {
                 "num_partitions": 1 if topic in (REJECTED, CONTROL, PINNED) else settings.partitions,
@@ -54,20 +58,20 @@ def create_topics(settings: Settings) -> None:
         admin.wait_for_topics([settings.name(topic) for topic in _CONFIGS])
 
 
-def _correct(admin: KafkaAdminClient, name: str, configs: dict[str, object]) -> None:
-    """A topic that the broker made itself would drop training data in a week, or trust senders' clocks."""
-    for setting in configs.keys() & {"cleanup.policy", "message.timestamp.type"}:
-        described = admin.describe_configs([ConfigResource("topic", name)], config_filter="all")["topic"][
-            name
-        ]
-        if setting in described and described[setting]["value"] != configs[setting]:
-            change = {setting: str(configs[setting])}
-            if (
-                result := admin.alter_configs([ConfigResource("topic", name, change)])["topic"][name]
-            ) != "OK":
-                raise JumpbackError(
-                    f"topic {name} needs {setting}={configs[setting]}, but Kafka says {result}"
-                )
+def missing_configs(settings: Settings, admin: KafkaAdminClient, topic: str) -> dict[str, str]:
+    """The vital settings that an existing topic should have, and does not. Raises KafkaError."""
+    name = settings.name(topic)
+    found = admin.describe_configs([ConfigResource("topic", name)], config_filter="all")["topic"][name]
+    vital = {setting: str(value) for setting, value in _CONFIGS[topic].items() if setting in _VITAL}
+    return {key: value for key, value in vital.items() if key in found and found[key]["value"] != value}
+
+
+def _correct(settings: Settings, admin: KafkaAdminClient, topic: str) -> None:
+    name = settings.name(topic)
+    for setting, value in missing_configs(settings, admin, topic).items():
+        result = admin.alter_configs([ConfigResource("topic", name, {setting: value})])["topic"][name]
+        if result != "OK":
+            raise JumpbackError(f"topic {name} needs {setting}={value}, but Kafka says {result}")
 
 
 def jump_back_partition(key: bytes, partitions: int) -> int:
