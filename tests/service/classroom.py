@@ -92,10 +92,10 @@ def in_service(settings):
     return registry(settings).choice().in_service
 
 
-def send_raw(settings, topic, records):
+def send_raw(settings, topic, records, partition=None):
     with closing(new_producer(settings)) as producer:
         for key, value in records:
-            producer.send(settings.name(topic), value, key).get(timeout=30)
+            producer.send(settings.name(topic), value, key, partition=partition).get(timeout=30)
 
 
 def ask(client, student="s1", page=28):

@@ -59,6 +59,22 @@ def test_an_erasure_is_complete_with_no_service_running(settings, start, run, tm
     assert "Jump-backs deleted: 0" in run("erase", "s3", settings=settings).stdout
 
 
+def test_strays_that_came_while_no_trainer_ran_are_deleted_whatever_other_partitions_hold(settings, run):
+    found = jump_backs(8, ["s3"])
+    replay(settings, found)
+    run("erase", "s3", settings=settings)
+    for number, stray in enumerate(found):
+        for partition in range(settings.partitions):
+            value = encode_jump_back(stray) if partition == number % settings.partitions else None
+            send_raw(settings, JUMP_BACKS, [(stray.id.encode(), value)], partition)
+    assert after_compaction(settings, JUMP_BACKS).count(b'"s3"') == 8
+    before = len(list(read_topic(settings, JUMP_BACKS)))
+
+    run("trainer", "--once", settings=settings)
+    assert after_compaction(settings, JUMP_BACKS) == b""
+    assert len(list(read_topic(settings, JUMP_BACKS))) == before + 8
+
+
 def test_an_erasure_holds_under_live_traffic_and_replays_and_a_new_model_follows(settings, start, run):
     found = jump_backs(500)
     replay(settings, found)

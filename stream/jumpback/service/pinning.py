@@ -8,7 +8,7 @@ from jumpback.service.kafka_clients import kafka_errors, new_producer
 from jumpback.service.registry import Registry, is_tainted, usable_model
 from jumpback.service.settings import Settings
 from jumpback.service.topics import PINNED, read_topic
-from jumpback.service.training_topic import delete_records
+from jumpback.service.training_topic import Place, delete_records
 from jumpback_model.files import dump_model
 from jumpback_model.models import FALLBACK, Model
 
@@ -59,14 +59,15 @@ def _save_file(settings: Settings, model: Model) -> None:
 
 
 def _read_file(settings: Settings, name: str) -> bytes:
-    return b"".join(part for key, part in _read_parts(settings) if key.startswith(f"{name}/"))
+    parts = {key: part for (_, key), part in _read_parts(settings).items() if key.startswith(f"{name}/")}
+    return b"".join(parts[key] for key in sorted(parts))
 
 
 def _delete_files(settings: Settings, but: str = "") -> None:
-    if keys := [key for key, _ in _read_parts(settings) if not key.startswith(f"{but}/")]:
-        delete_records(settings, PINNED, keys)
+    if places := [place for place in _read_parts(settings) if not place.key.startswith(f"{but}/")]:
+        delete_records(settings, PINNED, places)
 
 
-def _read_parts(settings: Settings) -> list[tuple[str, bytes]]:
-    latest = {record.key.decode(): record.value for record in read_topic(settings, PINNED)}
-    return sorted((key, part) for key, part in latest.items() if part)
+def _read_parts(settings: Settings) -> dict[Place, bytes]:
+    latest = {Place.of(record): record.value for record in read_topic(settings, PINNED)}
+    return {place: part for place, part in latest.items() if part}

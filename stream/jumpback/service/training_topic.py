@@ -1,9 +1,10 @@
 """The training topic as compaction will leave it: the latest record of each jump-back."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from contextlib import closing, suppress
 from time import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -18,6 +19,17 @@ from jumpback.service.topics import JUMP_BACKS, read_topic
 
 MAX_RECORD_BYTES = 65_536
 CLOCK_TOLERANCE = HOUR
+
+
+class Place(NamedTuple):
+    """What a tombstone deletes. It does not reach the same key on another partition."""
+
+    partition: int
+    key: str
+
+    @classmethod
+    def of(cls, record: Any) -> "Place":
+        return cls(record.partition, (record.key or b"").decode(errors="replace"))
 
 
 class Stored(msgspec.Struct, gc=False, array_like=True):
@@ -40,9 +52,11 @@ class TrainingSet:
 
     def __init__(self) -> None:
         self.by_id: dict[str, Stored] = {}
-        self.to_delete: set[str] = set()  # ids of erased students' records that have no tombstone yet
+        self.to_delete: set[Place] = set()  # erased students' records that have no tombstone yet
         self.revisions = 0  # how often a jump-back was replaced or removed
         self._erased: set[str] = set()
+        # Another producer's rule, or added partitions, can leave one id on several partitions.
+        self._by_partition: defaultdict[int, dict[str, Stored]] = defaultdict(dict)
 
     def __len__(self) -> int:
         return len(self.by_id)
@@ -53,28 +67,38 @@ class TrainingSet:
 
     def apply(self, record: Any) -> Stored | None:
         """Take in a Kafka record, and return it if its jump-back is new. Raises InvalidMessage."""
-        key = (record.key or b"").decode(errors="replace")
+        _, key = place = Place.of(record)
         if record.value is None:
-            self.to_delete.discard(key)
-            self.revisions += self.by_id.pop(key, None) is not None
+            self.to_delete.discard(place)
+            self._remove(place)
             return None
         known = self.by_id.get(key)
-        if known and known.raw == record.value:
-            return None
-        stored = _validate(key, record.value, record.timestamp)
+        is_repeat = known and known.raw == record.value
+        stored = known if known and is_repeat else _validate(key, record.value, record.timestamp)
         if stored.student in self._erased:
-            self.to_delete.add(key)
+            self.to_delete.add(place)
             return None
-        self.by_id[key] = stored
-        self.revisions += known is not None
+        self.by_id[key] = self._by_partition[place.partition][key] = stored
+        self.revisions += known is not None and not is_repeat
         return None if known else stored
 
     def erase(self, students: Collection[str]) -> None:
         """Drop these students' jump-backs, now and whenever they come again."""
         self._erased.update(students)
-        for key in [key for key, stored in self.by_id.items() if stored.student in self._erased]:
-            del self.by_id[key]
-            self.to_delete.add(key)
+        for partition, held in self._by_partition.items():
+            for key in [key for key, stored in held.items() if stored.student in self._erased]:
+                self.to_delete.add(place := Place(partition, key))
+                self._remove(place)
+
+    def _remove(self, place: Place) -> None:
+        """A copy on another partition takes over, if there is one."""
+        partition, key = place
+        removed = self._by_partition[partition].pop(key, None)
+        if removed and removed is self.by_id[key]:
+            if copies := [held[key] for held in self._by_partition.values() if key in held]:
+                self.by_id[key] = copies[0]
+            else:
+                del self.by_id[key]
             self.revisions += 1
 
 
@@ -110,11 +134,10 @@ def read_jump_backs(settings: Settings) -> list[JumpBack]:
     return [stored.jump_back() for stored in training_set.in_order()]
 
 
-def delete_records(settings: Settings, topic: str, keys: Collection[str]) -> None:
-    """Send tombstones, and wait for them. To every partition, as a key moves when partitions are added."""
+def delete_records(settings: Settings, topic: str, places: Collection[Place]) -> None:
+    """Send tombstones, and wait for them."""
     name = settings.name(topic)
     with closing(new_producer(settings)) as producer, kafka_errors(settings):
-        partitions = producer.partitions_for(name)
-        sent = [producer.send(name, None, key.encode(), partition=p) for key in keys for p in partitions]
+        sent = [producer.send(name, None, key.encode(), partition=partition) for partition, key in places]
         for tombstone in sent:
             tombstone.get(timeout=30)
