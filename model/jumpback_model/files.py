@@ -31,6 +31,7 @@ class _Description(_Versioned):
     vocabulary: Vocabulary
     students: list[str]
     trained_on: int
+    learned_until: int
     digest: str
 
 
@@ -43,9 +44,8 @@ class _Header(msgspec.Struct):
 
 
 def dump_model(model: Model) -> bytes:
-    description = _Description(
-        VERSION, model.kind, model.vocabulary, sorted(model.students), model.trained_on, model.digest
-    )
+    origin = sorted(model.students), model.trained_on, model.learned_until
+    description = _Description(VERSION, model.kind, model.vocabulary, *origin, model.digest)
     return safetensors.numpy.save(
         dict(model.weights), {"jumpback": msgspec.json.encode(description).decode()}
     )
@@ -78,7 +78,8 @@ def _load(raw: bytes) -> Model:
     about = msgspec.json.decode(metadata.jumpback, type=_Description)
     if about.kind not in NETWORKS:
         raise ValueError(f"its kind, {about.kind!r:.20}, is unknown")
-    model = Model(about.kind, weights, about.vocabulary, frozenset(about.students), about.trained_on)
+    origin = frozenset(about.students), about.trained_on, about.learned_until
+    model = Model(about.kind, weights, about.vocabulary, *origin)
     if model.digest != about.digest:
         raise ValueError("its content does not match its checksum")
     if {name: array.shape for name, array in weights.items()} != NETWORKS[about.kind].shapes(

@@ -48,6 +48,7 @@ class Model:
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     students: frozenset[str] = frozenset()  # all whose jump-backs it learned from
     trained_on: int = 0  # jump-backs
+    learned_until: int = 0  # when the last of them was completed: only later ones can test it
 
     def scores(self, cases: Sequence[Case]) -> Scores:
         network = NETWORKS[self.kind]
@@ -61,7 +62,8 @@ class Model:
     def digest(self) -> str:
         """Of everything in the model."""
         weights = sorted((name, array.tobytes()) for name, array in self.weights.items())
-        content = (self.kind, weights, self.vocabulary, sorted(self.students), self.trained_on)
+        origin = (sorted(self.students), self.trained_on, self.learned_until)
+        content = (self.kind, weights, self.vocabulary, *origin)
         return blake2b(msgspec.msgpack.encode(content), digest_size=16).hexdigest()
 
     @cached_property

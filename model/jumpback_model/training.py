@@ -36,16 +36,15 @@ def train(jump_backs: Iterable[JumpBack], kind: str = "npr+", seed: int = 0) -> 
     else:
         vocabulary = Vocabulary()
         weights = fitting.fit_softmax(kind, choices(examples, known, random), seed)
-    return Model(kind, weights, vocabulary, frozenset(each.student for each in known), len(known))
+    students, until = frozenset(each.student for each in known), max(each.completed for each in known)
+    return Model(kind, weights, vocabulary, students, len(known), until)
 
 
-def log_losses(models: Sequence[Ranker], jump_backs: Iterable[JumpBack], cut: int) -> list[float]:
-    """Each model's mean log-loss on the jump-backs completed at `cut` or later. Raises TooLittleData if none.
+def log_losses(models: Sequence[Ranker], tests: Sequence[JumpBack], known: Iterable[JumpBack]) -> list[float]:
+    """Each model's mean log-loss on the tests. Raises TooLittleData if there are none.
 
-    Features come from all that completed before each one began. Needs no PyTorch.
+    Features come from all of `known` that completed before each test began. Needs no PyTorch.
     """
-    known = list(jump_backs)
-    tests = fair_sample(each for each in known if each.completed >= cut)
     if not tests:
         raise TooLittleData("no jump-backs are left to judge a model by")
     totals = np.zeros(len(models))

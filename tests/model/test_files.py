@@ -20,6 +20,7 @@ def test_a_model_comes_back_as_it_was(kind):
     model = fitted(kind)
     loaded = load_model(dump_model(model))
     assert (loaded.name, loaded.students, loaded.trained_on) == (model.name, model.students, model.trained_on)
+    assert loaded.learned_until == model.learned_until > 0
     assert dump_model(loaded) == dump_model(model)
     np.testing.assert_array_equal(loaded.scores(course_cases()), model.scores(course_cases()))
 

@@ -26,7 +26,7 @@ def test_too_little_data_is_said_plainly():
     with pytest.raises(TooLittleData, match="too few jump-backs to train on: 99 of the 100 needed"):
         train(course_jumps()[:99])
     with pytest.raises(TooLittleData):
-        log_losses([FALLBACK], course_jumps(), END_OF_TIME)
+        log_losses([FALLBACK], [], course_jumps())
 
 
 def test_a_model_is_named_by_its_content_and_knows_whom_it_learned_from():
@@ -35,6 +35,7 @@ def test_a_model_is_named_by_its_content_and_knows_whom_it_learned_from():
     assert len({model.name, fitted("npr+").name, train(course_jumps(), seed=1).name}) == 3
     assert model.learned_from("rare")
     assert not fitted("npr+").learned_from("rare")
+    assert model.learned_until == max(each.completed for each in course_jumps())
 
 
 def test_npr_plus_learns_that_students_return_to_what_they_read_in_a_book_of_2000_pages():
@@ -48,7 +49,7 @@ def test_npr_plus_learns_that_students_return_to_what_they_read_in_a_book_of_200
         )
     model, prior = train(jumps[:400]), train(jumps[:400], "prior")
 
-    with_context, by_distance = log_losses([model, prior], jumps, jumps[400].completed)
+    with_context, by_distance = log_losses([model, prior], jumps[400:], jumps)
     assert with_context < by_distance / 3
     [answer] = recommend(
         model, [ask(1900, "new", context=[(333, 120_000, 30_000), (1900, 5000, 0)])], History()
@@ -65,12 +66,10 @@ def test_sampling_the_candidates_of_a_long_book_leaves_probabilities_calibrated(
     assert abs(learned.cumsum() - chances.cumsum()).max() < 0.03
 
 
-def test_log_loss_is_of_the_jump_backs_from_the_cut_on():
+def test_log_loss_is_the_mean_over_the_tests_alone():
     jumps = [jump(50, 1, time=0), jump(3, 2, time=10_000), jump(3, 1, time=20_000)]
     near = 1 / (1 + 2**-1.7)
-    assert log_losses([FALLBACK], jumps, jumps[1].completed) == [
-        pytest.approx(-np.log(near * (1 - near)) / 2)
-    ]
+    assert log_losses([FALLBACK], jumps[1:], jumps) == [pytest.approx(-np.log(near * (1 - near)) / 2)]
 
 
 def test_one_students_junk_from_the_future_takes_a_bounded_share_and_spoils_little():
@@ -79,7 +78,7 @@ def test_one_students_junk_from_the_future_takes_a_bounded_share_and_spoils_litt
     sample = fair_sample(known)
     assert len(sample) == len(course_jumps()) + MIN_SHARE
     assert choices(sample, known, np.random.default_rng(0)).offsets.shape == (len(sample), CANDIDATES)
-    spoiled, clean = log_losses([train(known), fitted("npr+")], course_jumps(), 0)
+    spoiled, clean = log_losses([train(known), fitted("npr+")], course_jumps(), course_jumps())
     assert spoiled < clean + 0.05
 
 
