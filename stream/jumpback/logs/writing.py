@@ -83,7 +83,11 @@ def _write(
         output.writelines(encode(message) + b"\n" for message in messages)
         return
     form = form_of(output)
-    with replacing(output) as file:
+    zipped = output.suffix.lower() == ".gz"
+    with (
+        replacing(output) as plain,
+        cast("IO[bytes]", gzip.open(plain, "wb", 4)) if zipped else plain as file,
+    ):
         if form == ".parquet":
             register_io_source(lambda *_: _frames(messages, schema), schema=schema).sink_parquet(file)
         elif form in _SEPARATORS:
@@ -114,10 +118,12 @@ def _frames(messages: Iterable[Any], schema: pl.Schema) -> Iterator[pl.DataFrame
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """The file appears whole or not at all, so a run that fails leaves the last result in place."""
+    if path.exists() and not path.is_file():  # /dev/null must not be replaced
+        raise JumpbackError(f"cannot write {path}: it is not a regular file")
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with gzip.open(partial, "wb", 4) if path.suffix.lower() == ".gz" else partial.open("wb") as file:
-            yield cast("IO[bytes]", file)
+        with partial.open("wb") as file:
+            yield file
         partial.replace(path)
     except OSError as error:
         raise JumpbackError(f"cannot write {path}: {error.strerror or error}") from None
