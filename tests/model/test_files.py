@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -7,11 +8,14 @@ import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jumpback.core.recommendations import Request
 from jumpback_model import files
 from jumpback_model.files import InvalidModel, dump_model, load_model
+from jumpback_model.history import History
 from jumpback_model.identities import Vocabulary
 from jumpback_model.models import FALLBACK
 from jumpback_model.networks import NETWORKS
+from jumpback_model.serving import recommend
 from tests.model.making import course_cases, fitted
 
 
@@ -76,3 +80,11 @@ def test_another_version_is_named(monkeypatch):
         raw = dump_model(FALLBACK)
     with pytest.raises(InvalidModel, match="version 99"):
         load_model(raw)
+
+
+@pytest.mark.parametrize(("kind", "probability"), [("npr+", 0.5578), ("npr", 0.1773)])
+def test_a_file_in_format_1_opens_and_answers_as_it_did(kind, probability):
+    model = load_model((Path(__file__).parent / f"format-1/simulated-{kind}.model").read_bytes())
+    request = Request("sim-student-1", "sim-book-1", "", 12, 0, None, [(4, 60_000, 5000)], "seek", None, 0)
+    best = recommend(model, [request], History())[0].ranked[0]
+    assert (best.page, best.probability) == (11, pytest.approx(probability, abs=0.0001))
