@@ -5,6 +5,8 @@ import socket
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
+from itertools import groupby
 from time import time
 
 import polars as pl
@@ -14,11 +16,12 @@ from jumpback.core.engine import find_jump_backs
 from jumpback.core.errors import JumpbackError
 from jumpback.core.events import Event, decode_event, encode_event
 from jumpback.core.jump_backs import encode_jump_back
-from jumpback.local.process import jumpback_command
+from jumpback.local.process import free_port, jumpback_command
+from jumpback.local.servers import embedded_servers
 from jumpback.logs.reading import read_events
 from jumpback.logs.simulation import simulate
 from jumpback.logs.writing import jump_back_table, write_events, write_jump_backs
-from jumpback.service import backfill, publishing
+from jumpback.service import backfill, bulk, publishing
 from jumpback.service.control import record_erasure
 from jumpback.service.redis_clients import new_redis
 from jumpback.service.topics import EVENTS, JUMP_BACKS, RECOMMENDATIONS, read_topic
@@ -136,6 +139,31 @@ def test_published_live_the_real_log_gives_the_records_that_replay_sends(run, st
     eventually(lambda: len(values(settings, JUMP_BACKS)) >= 2 * 1080)
     copies = Counter((r.partition, r.key, r.value) for r in read_topic(settings, JUMP_BACKS))
     assert list(copies.values()) == [2] * 1080
+
+
+def test_a_whole_log_and_a_pipe_give_each_student_the_same_partition_and_order(settings):
+    def by_partition():
+        records = sorted(read_topic(settings, EVENTS), key=lambda record: (record.partition, record.offset))
+        return [[r.value for r in part] for _, part in groupby(records, lambda record: record.partition)]
+
+    publishing.publish(settings, COURSE)
+    whole = by_partition()
+    publishing.publish(settings, iter(COURSE))
+    assert len(whole) > 1
+    assert by_partition() == [2 * part for part in whole]
+
+
+def test_a_broker_that_dies_in_mid_replay_fails_it(settings, tmp_path, monkeypatch):
+    monkeypatch.setattr(bulk, "PATIENCE_SECONDS", 2)
+    port = free_port()
+    with embedded_servers(tmp_path, port, free_port()) as kafka:
+
+        def jump_backs():
+            kafka.stop()
+            yield from FOUND
+
+        with pytest.raises(JumpbackError, match=f"cannot use Kafka at 127.0.0.1:{port}"):
+            backfill.replay(replace(settings, kafka=f"127.0.0.1:{port}"), jump_backs())
 
 
 def test_publish_sends_each_line_of_a_pipe_before_the_next_arrives(settings):

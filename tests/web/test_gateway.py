@@ -9,6 +9,7 @@ import pytest
 
 from jumpback.local.process import free_port
 from jumpback.local.servers import embedded_servers
+from jumpback.service.control import record_erasure
 from jumpback.service.topics import EVENTS, read_topic
 from jumpback.web.limits import MAX_BATCH_EVENTS, MAX_BODY_BYTES, MAX_STREAMS, RateLimit
 from tests.support import eventually
@@ -60,6 +61,20 @@ def test_a_batch_with_another_students_event_is_refused_whole(gateway):
 
     numbered = jwt.encode({"sub": 17, "exp": time.time() + 600}, gateway.secret)
     assert gateway.post(FLIP | {"student": "17"}, numbered).status_code == 202
+
+
+def test_an_erased_students_events_never_reach_kafka(start_gateway, settings):
+    running = start_gateway()
+    record_erasure(settings, "ann")
+    eventually(lambda: running.post(FLIP).status_code == 403)
+    before = running.events()
+
+    for gateway in (running, start_gateway()):
+        answer = gateway.post([FLIP, FLIP])
+        assert answer.status_code == 403
+        assert answer.json()["detail"].startswith("event 0: student: has been erased")
+    assert running.events() == before
+    assert running.post(FLIP | {"student": "bob"}, running.token("bob")).status_code == 202
 
 
 def test_each_gateway_streams_a_student_their_own_recommendations_only(start_gateway):

@@ -39,15 +39,17 @@ def _tls_context(settings: Settings) -> ssl.SSLContext:
     return context
 
 
+def kafka_failure(settings: Settings, cause: object) -> JumpbackError:
+    return JumpbackError(f"cannot use Kafka at {settings.kafka} (--kafka or JUMPBACK_KAFKA): {cause}")
+
+
 @contextmanager
 def kafka_errors(settings: Settings) -> Iterator[None]:
     """Turn kafka-python's failures into a JumpbackError that names the address and the setting."""
     try:
         yield
     except KafkaError as error:
-        raise JumpbackError(
-            f"cannot use Kafka at {settings.kafka} (--kafka or JUMPBACK_KAFKA): {error}"
-        ) from None
+        raise kafka_failure(settings, error) from None
 
 
 def new_admin(settings: Settings) -> KafkaAdminClient:

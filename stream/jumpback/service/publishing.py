@@ -1,15 +1,18 @@
 """Sends a log to the events topic, as a reader would have."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
+from functools import cache
 from time import monotonic, sleep
 
-from jumpback.core.events import Event
+from jumpback.core.events import Event, encode_event
 from jumpback.core.times import SECOND
+from jumpback.service.bulk import send_in_bulk
 from jumpback.service.client import Client
 from jumpback.service.control import read_control
 from jumpback.service.settings import Settings
+from jumpback.service.topics import EVENTS, create_topics, student_partition
 
-_UNCONFIRMED = 50_000  # the producer itself buffers without limit
+_UNCONFIRMED = 50_000  # the client's producer buffers without limit
 
 
 def publish(settings: Settings, events: Iterable[Event], speed: float | None = None) -> int:
@@ -17,15 +20,22 @@ def publish(settings: Settings, events: Iterable[Event], speed: float | None = N
 
     Erased students are left out. Blocks until Kafka has them all, or raises JumpbackError.
     """
+    create_topics(settings)
+    erased = read_control(settings).erased
+    kept = (event for event in events if event.student not in erased)
+    if speed or not isinstance(events, Sized):  # the next may be long in coming, so none waits for a batch
+        return _send_each(settings, _paced(kept, speed) if speed else kept)
+    records = ((event.student.encode(), encode_event(event)) for event in kept)
+    return send_in_bulk(settings, EVENTS, records, cache(student_partition))
+
+
+def _send_each(settings: Settings, events: Iterable[Event]) -> int:
     sent = 0
     with Client(settings=settings) as client:
-        erased = read_control(settings).erased
-        for event in _paced(events, speed) if speed else events:
-            if event.student not in erased:
-                client.send(event)
-                sent += 1
-                if sent % _UNCONFIRMED == 0:
-                    client.flush()
+        for sent, event in enumerate(events, 1):
+            client.send(event)
+            if sent % _UNCONFIRMED == 0:
+                client.flush()
     return sent
 
 

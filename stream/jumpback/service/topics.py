@@ -9,6 +9,7 @@ from zlib import crc32
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 from kafka.admin import ConfigResource
 from kafka.errors import KafkaTimeoutError, TopicAlreadyExistsError
+from kafka.partitioner import murmur2
 
 from jumpback.core.engine import IDLE_LIMIT
 from jumpback.core.errors import JumpbackError
@@ -72,6 +73,11 @@ def _correct(settings: Settings, admin: KafkaAdminClient, topic: str) -> None:
         result = admin.alter_configs([ConfigResource("topic", name, {setting: value})])["topic"][name]
         if result != "OK":
             raise JumpbackError(f"topic {name} needs {setting}={value}, but Kafka says {result}")
+
+
+def student_partition(key: bytes, partitions: int) -> int:
+    """The default rule of Java, kafka-python and aiokafka, so of the client and the gateway too."""
+    return int(murmur2(key) & 0x7FFFFFFF) % partitions
 
 
 def jump_back_partition(key: bytes, partitions: int) -> int:

@@ -43,7 +43,7 @@ def api_router(relay: Relay, secret: bytes, rate: RateLimit, guests: bool) -> AP
         charge(caller, 1)  # before any work, so that refused requests count too
         parts = _split(await request.body())
         charge(caller, max(len(parts) - 1, 0))
-        events = list(_own_events(parts, caller.student))
+        events = list(_own_events(parts, caller.student, relay.is_erased(caller.student)))
         try:
             await relay.publish(events)
         except KafkaUnavailable as error:
@@ -89,7 +89,7 @@ def _split(body: bytes) -> dict[str, bytes]:
     return {f"event {index}: ": bytes(part) for index, part in enumerate(parts)}
 
 
-def _own_events(parts: dict[str, bytes], student: str) -> Iterator[Event]:
+def _own_events(parts: dict[str, bytes], student: str, erased: bool) -> Iterator[Event]:
     for place, part in parts.items():
         try:
             event = decode_event(part)
@@ -97,4 +97,6 @@ def _own_events(parts: dict[str, bytes], student: str) -> Iterator[Event]:
             raise HTTPException(422, f"{place}{error}") from None
         if event.student != student:
             raise HTTPException(403, f"{place}student: the token is another student's")
+        if erased:
+            raise HTTPException(403, f"{place}student: has been erased, so nothing more is recorded")
         yield event

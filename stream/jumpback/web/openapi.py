@@ -50,7 +50,7 @@ SEND_EVENTS = {
     "responses": {
         "202": _response("Kafka has every event.", _ACCEPTED),
         "401": _UNKNOWN_CALLER,
-        "403": _response("An event names another student than the token."),
+        "403": _response("An event names another student than the token, or one who was erased."),
         "413": _response(f"Over {MAX_BATCH_EVENTS} events or {MAX_BODY_BYTES:,} bytes."),
         "422": _response("An event is invalid; `detail` names the field."),
         "429": _response("Too many events this minute; see `Retry-After`."),

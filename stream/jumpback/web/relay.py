@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from secrets import token_hex
 
@@ -12,7 +12,8 @@ from prometheus_client import Counter, Histogram
 
 from jumpback.core.errors import JumpbackError
 from jumpback.core.events import Event, encode_event
-from jumpback.service.kafka_clients import kafka_options
+from jumpback.service.erased import Erasures
+from jumpback.service.kafka_clients import kafka_failure, kafka_options
 from jumpback.service.settings import Settings
 from jumpback.service.topics import EVENTS, RECOMMENDATIONS
 from jumpback.web.streams import Streams
@@ -46,11 +47,16 @@ class Relay:
         self._consumer = AIOKafkaConsumer(
             settings.name(RECOMMENDATIONS), **options, auto_offset_reset="latest"
         )
+        self._erasures = Erasures(settings)
+        self._clients = (self._producer, self._consumer, self._erasures.consumer)
+
+    def is_erased(self, student: str) -> bool:
+        return student.encode() in self._erasures.keys
 
     def problem(self) -> str | None:
         """None if healthy. Any thread may ask."""
         if any(task.done() for task in self._tasks):
-            return "recommendations are no longer read"
+            return "Kafka is no longer read"
         return None if self._answering else "Kafka does not answer"
 
     @asynccontextmanager
@@ -59,13 +65,14 @@ class Relay:
         async with AsyncExitStack() as stack:
             stack.push_async_callback(self._disconnect)
             try:
-                await self._producer.start()
+                for client in self._clients:
+                    await client.start()
                 await self._producer.partitions_for(self._topic)
-                await self._consumer.start()
                 await self._consumer.seek_to_end()
+                await self._erasures.catch_up()
             except (KafkaError, TimeoutError) as error:
-                raise JumpbackError(f"cannot use Kafka at {self._settings.kafka}: {error!r}") from None
-            for job in (self._forward(), self._watch()):
+                raise kafka_failure(self._settings, repr(error)) from None
+            for job in (_keep_reading(self._forward), _keep_reading(self._erasures.follow), self._watch()):
                 task = asyncio.create_task(job)
                 self._tasks.append(task)
                 stack.callback(task.cancel)
@@ -87,13 +94,7 @@ class Relay:
 
     async def _forward(self) -> None:
         while True:
-            try:
-                batches = await self._consumer.getmany(timeout_ms=1000)
-            except KafkaError as error:
-                log.warning("cannot read recommendations: %r", error)
-                await asyncio.sleep(1)
-                continue
-            for records in batches.values():
+            for records in (await self._consumer.getmany(timeout_ms=1000)).values():
                 for record in records:
                     if record.key and record.value:
                         self.streams.deliver(record.key.decode(errors="replace"), record.value)
@@ -113,7 +114,16 @@ class Relay:
         with suppress(TimeoutError):  # every event that got a 202 is in Kafka already
             async with asyncio.timeout(2):
                 # While Kafka is down, aiokafka's `stop` lets its own tasks' cancellation escape.
-                await asyncio.gather(self._producer.stop(), self._consumer.stop(), return_exceptions=True)
+                await asyncio.gather(*(client.stop() for client in self._clients), return_exceptions=True)
         for task in self._tasks:
             if task.done() and not task.cancelled():
                 task.result()  # a bug ended it, and keeps its traceback
+
+
+async def _keep_reading(read: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await read()
+        except KafkaError as error:
+            log.warning("cannot read from Kafka: %r", error)
+            await asyncio.sleep(1)

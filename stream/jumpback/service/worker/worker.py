@@ -18,11 +18,11 @@ from jumpback.core.engine import Engine, Student
 from jumpback.core.recommendations import Request
 from jumpback.core.times import SECOND
 from jumpback.service.advisor import Advisor
+from jumpback.service.erased import Erasures
 from jumpback.service.settings import Settings
 from jumpback.service.store import find_students
 from jumpback.service.worker import metrics
 from jumpback.service.worker.allowance import Allowance
-from jumpback.service.worker.erasures import Erasures
 from jumpback.service.worker.feed import Batch, Feed
 from jumpback.service.worker.health import Health
 from jumpback.service.worker.outbox import Outbox
@@ -51,7 +51,7 @@ class Worker:
         self.feed = Feed(settings, tuning, redis, self._erasures.keys, hand_over=self.checkpoint)
         self._clients = (
             self._outbox.quick,
-            self._outbox.durable,
+            self._outbox.producer,
             self._erasures.consumer,
             self.feed.consumer,
         )

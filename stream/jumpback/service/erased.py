@@ -1,4 +1,4 @@
-"""Follows the control topic, so that a worker knows who has been erased."""
+"""Follows the control topic, so that a worker or a gateway knows who has been erased."""
 
 from collections.abc import Callable
 
@@ -25,7 +25,8 @@ class Erasures:
         while end and await self.consumer.position(self._partition) < end:
             await self._read()
 
-    async def follow(self, forget: Callable[[bytes], None]) -> None:
+    async def follow(self, forget: Callable[[bytes], None] = lambda key: None) -> None:
+        """Keep `keys` up to date. Raises KafkaError."""
         while True:
             for key in await self._read():
                 forget(key)
