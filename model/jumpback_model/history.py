@@ -17,7 +17,7 @@ from xxhash import xxh3_64_digest
 from jumpback.core.jump_backs import JumpBack
 from jumpback.core.times import SECOND
 
-VERSION = 3
+VERSION = 1
 
 MAX_VISITS = 4096  # of one student; any further pages are not counted, rather than counted twice
 RECENT_ROUTES = 4096  # of one material
