@@ -5,7 +5,7 @@ import secrets
 import subprocess
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.builds import JUMPBACK, Running
 from benchmarks.results import MB, failed, number, print_table
@@ -14,7 +14,7 @@ from jumpback.local.process import jumpback_command
 from jumpback.service.settings import Settings
 
 SMALL, PAPER, TENFOLD = (60, 20_000), (2_000, 884_327), (20_000, 8_843_270)  # students and events
-TIMEOUT = 120  # seconds
+TIMEOUT = 900  # seconds
 
 PUBLISH = """
 import itertools
@@ -29,43 +29,44 @@ RECOMMEND = "jumpback.recommend('model.safetensors', 'sim-student-1', 'sim-book-
 class Step(NamedTuple):
     name: str
     command: list[object]
-    largest: tuple[int, int]
+    largest: tuple[int, int] = TENFOLD
     worst_status: int = 0
 
 
-def _cli(line: str, largest: tuple[int, int], worst_status: int = 0) -> Step:
-    return Step(f"`jumpback {line.split()[0]}`", jumpback_command(*line.split()), largest, worst_status)
+def _cli(line: str, name: str = "", **limits: Any) -> Step:
+    return Step(f"`{name or line.split()[0]}`", jumpback_command(*line.split()), **limits)
 
 
-def _python(name: str, code: str, largest: tuple[int, int]) -> Step:
-    return Step(name, [sys.executable, "-c", f"import jumpback\n{code}"], largest)
+def _python(name: str, code: str, **limits: Any) -> Step:
+    return Step(name, [sys.executable, "-c", f"import jumpback\n{code}"], **limits)
 
 
 # In order: later steps use what earlier ones leave.
 BEFORE_A_WORKER = (
-    _cli("--help", SMALL),
-    _cli("token sim-student-1", SMALL),
-    _cli("demo", SMALL),
-    _cli("check log.jsonl", TENFOLD),
-    _cli("extract log.jsonl -o jump-backs.jsonl", TENFOLD),
-    _cli("report log.jsonl -o report.html", PAPER),
-    _cli("train log.jsonl -o model.safetensors", PAPER),
-    _cli("backtest log.jsonl --model model.safetensors", PAPER),
-    _cli("evaluate log.jsonl", SMALL),
-    _python("`jumpback.extract()`", "jumpback.extract('log.jsonl')", PAPER),
-    _python("`jumpback.train()`", "jumpback.train('log.jsonl')", SMALL),
-    _python("`jumpback.evaluate()`", "jumpback.evaluate('log.jsonl')", SMALL),
-    _python("`jumpback.recommend()`", RECOMMEND, PAPER),
-    _cli("replay log.jsonl", PAPER),
-    _cli("trainer --once", PAPER),
-    _cli("publish log.jsonl", PAPER),
+    _cli("--help", largest=SMALL),
+    _cli("token sim-student-1", largest=SMALL),
+    _cli("demo log.jsonl", largest=PAPER),
+    _cli("check log.jsonl"),
+    _cli("extract log.jsonl -o jump-backs.jsonl"),
+    _cli("report log.jsonl -o report.html"),
+    _cli("train log.jsonl -o model.safetensors"),
+    _cli("backtest log.jsonl --model model.safetensors"),
+    _cli("evaluate log.jsonl", largest=PAPER),
+    _cli("evaluate log.jsonl --method npr+ --splits 1", "evaluate --method npr+ --splits 1"),
+    _python("`jumpback.extract()`", "jumpback.extract('log.jsonl')"),
+    _python("`jumpback.train()`", "jumpback.train('log.jsonl')"),
+    _python("`jumpback.evaluate()`", "jumpback.evaluate('log.jsonl')", largest=SMALL),
+    _python("`jumpback.recommend()`", RECOMMEND),
+    _cli("replay log.jsonl"),
+    _cli("trainer --once"),
+    _cli("publish log.jsonl"),
 )
 AFTER_A_WORKER = (
-    _cli("models", PAPER),
-    _cli("status", PAPER, worst_status=1),  # it finds that no service is running
-    _cli("inspect sim-student-1", PAPER),
-    _cli("erase sim-student-1", PAPER),
-    _python("`Client.publish()`, up to 100,000 events", PUBLISH, PAPER),
+    _cli("models"),
+    _cli("status", worst_status=1),  # it finds that no service is running
+    _cli("inspect sim-student-1"),
+    _cli("erase sim-student-1"),
+    _python("`Client.publish()`, up to 100,000 events", PUBLISH, largest=PAPER),
 )
 
 
@@ -81,15 +82,14 @@ def commands(stage: Stage) -> None:
 
 def _column(stage: Stage, size: tuple[int, int], course: str) -> dict[str, str]:
     folder, settings = stage.folder("commands"), stage.install()
-    simulate = _cli(f"simulate {course} --materials 20 --seed 7 -o log.jsonl", TENFOLD)
+    simulate = _cli(f"simulate {course} --materials 20 --seed 7 -o log.jsonl")
 
     def run(*steps: Step) -> dict[str, str]:
         return {step.name: _time(step, folder, settings) for step in steps if size <= step.largest}
 
     cells = run(simulate, *BEFORE_A_WORKER)
-    if size <= PAPER:
-        with Running(JUMPBACK, settings, folder) as worker:
-            worker.wait_for_checkpoint(stage.servers)
+    with Running(JUMPBACK, settings, folder) as worker:
+        worker.wait_for_checkpoint(stage.servers)
     return cells | run(*AFTER_A_WORKER)
 
 

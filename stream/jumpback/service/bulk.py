@@ -1,8 +1,7 @@
 """Sends a whole log's records from a synchronous program."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable
 
 from aiokafka.errors import KafkaError
 
@@ -23,23 +22,23 @@ _UNCONFIRMED = 20_000
 def send_in_bulk(settings: Settings, topic: str, records: Iterable[Record], partition_of: Partitioner) -> int:
     """Block until Kafka has each record once and in order. Returns how many; raises JumpbackError."""
     try:
-        return asyncio.run(_send(settings, topic, iter(records), partition_of))
+        return asyncio.run(_send(settings, topic, records, partition_of))
     except KafkaError as error:
         raise kafka_failure(settings, error) from None
     except TimeoutError:
         raise kafka_failure(settings, f"no acknowledgement in {PATIENCE_SECONDS} s") from None
 
 
-async def _send(settings: Settings, topic: str, records: Iterator[Record], partition_of: Partitioner) -> int:
+async def _send(settings: Settings, topic: str, records: Iterable[Record], partition_of: Partitioner) -> int:
     batcher, sent = Batcher(settings, idempotent=True), 0
     try:
         await asyncio.wait_for(batcher.producer.start(), PATIENCE_SECONDS)
         partitions = await batcher.partitions_of(topic)
-        while chunk := list(islice(records, _UNCONFIRMED)):
-            for key, value in chunk:
-                batcher.add(topic, partition_of(key, partitions), key, value)
-            await asyncio.wait_for(batcher.confirm(), PATIENCE_SECONDS)
-            sent += len(chunk)
+        for sent, (key, value) in enumerate(records, 1):
+            batcher.add(topic, partition_of(key, partitions), key, value)
+            if sent % _UNCONFIRMED == 0:
+                await asyncio.wait_for(batcher.confirm(), PATIENCE_SECONDS)
+        await asyncio.wait_for(batcher.confirm(), PATIENCE_SECONDS)
     finally:  # while Kafka is down, stopping hangs or raises, and would hide the cause
         await asyncio.gather(asyncio.wait_for(batcher.producer.stop(), 2), return_exceptions=True)
     return sent
