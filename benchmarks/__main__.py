@@ -47,7 +47,7 @@ BENCHMARKS = {
     "idle": idle,
     "redis": redis_bytes,
     "commands": commands,
-    "extract": program("extract", "--runs=1"),
+    "extract": program("extract"),
     "models": program("models"),
     "gateway": program("gateway"),
 }
