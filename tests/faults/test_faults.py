@@ -2,6 +2,7 @@
 
 import random
 import signal
+import threading
 from contextlib import closing
 
 import httpx
@@ -13,8 +14,10 @@ from jumpback.core.engine import Engine, find_jump_backs, run_log
 from jumpback.core.events import decode_event
 from jumpback.core.times import END_OF_TIME
 from jumpback.local.process import free_port, is_listening
+from jumpback.service import batcher
+from jumpback.service.bulk import send_in_bulk
 from jumpback.service.kafka_clients import new_admin
-from jumpback.service.topics import EVENTS, JUMP_BACKS, create_topics, read_topic
+from jumpback.service.topics import EVENTS, JUMP_BACKS, create_topics, read_topic, student_partition
 from tests.core.reading import reading
 from tests.faults.faults import FAULTS, delivery_refused
 from tests.faults.rig import Rig, breakable_kafka
@@ -154,3 +157,20 @@ def test_health_fails_while_a_backlog_makes_no_progress_and_returns(rig):
     rig.redis_command("CONFIG", "SET", "maxmemory", 0)
     eventually(lambda: health() == 200)
     rig.check()
+
+
+def test_a_bulk_send_outlasts_a_broker_restart_with_each_record_once_and_in_order(rig, monkeypatch):
+    monkeypatch.setattr(batcher, "REQUEST_MS", 1000)  # so that the outage is longer than any one wait
+    values = [b"%01000d" % number for number in range(3000)]  # several batches
+    restart = threading.Timer(3, rig.kafka.start)
+
+    def records():
+        rig.kafka.stop(signal.SIGKILL)
+        restart.start()
+        yield from ((b"key", value) for value in values)
+
+    try:
+        send_in_bulk(rig.settings, EVENTS, records(), student_partition)
+    finally:
+        restart.join()
+    assert [record.value for record in read_topic(rig.settings, EVENTS)] == values

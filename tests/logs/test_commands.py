@@ -1,12 +1,13 @@
 import csv
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
 from collections import Counter
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, repeat
 from time import time
 
 import polars as pl
@@ -164,6 +165,22 @@ def test_a_broker_that_dies_in_mid_replay_fails_it(settings, tmp_path, monkeypat
 
         with pytest.raises(JumpbackError, match=f"cannot use Kafka at 127.0.0.1:{port}"):
             backfill.replay(replace(settings, kafka=f"127.0.0.1:{port}"), jump_backs())
+
+
+def test_ctrl_c_stops_a_replay_promptly(settings, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    taken = []
+
+    def jump_backs():
+        signal.raise_signal(signal.SIGINT)
+        for jump_back in repeat(FOUND[0], 5000):
+            taken.append(jump_back)
+            yield jump_back
+
+    with pytest.raises(KeyboardInterrupt):
+        backfill.replay(settings, jump_backs())
+    assert len(taken) < 1000
 
 
 def test_publish_sends_each_line_of_a_pipe_before_the_next_arrives(settings):

@@ -4,25 +4,31 @@ import asyncio
 from typing import Any
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaTimeoutError
 
 from jumpback.core.errors import JumpbackError
 from jumpback.service.kafka_clients import kafka_options
 from jumpback.service.settings import Settings
 
+REQUEST_MS = 15_000
+
 
 def new_async_producer(settings: Settings, **tuning: Any) -> AIOKafkaProducer:
     return AIOKafkaProducer(
-        **kafka_options(settings), request_timeout_ms=15_000, max_batch_size=512 * 1024, **tuning
+        **kafka_options(settings), request_timeout_ms=REQUEST_MS, max_batch_size=512 * 1024, **tuning
     )
 
 
 class Batcher:
-    """Create it in a running loop, and start its producer. After any exception, drop it."""
+    """Create it in a running loop, and start its producer. After any exception, drop it.
+
+    An idempotent one doubles no record and never gives up on Kafka, so its caller must set a deadline.
+    """
 
     def __init__(self, settings: Settings, idempotent: bool = False) -> None:
         self.producer = new_async_producer(settings, acks="all", enable_idempotence=idempotent)
         self.backed_up = False
-        self._settings = settings
+        self._settings, self._idempotent = settings, idempotent
         self._batches: dict[tuple[str, int], list[Any]] = {}
         self._deliveries: list[asyncio.Future[Any]] = []
         self._sending = asyncio.Lock()
@@ -46,8 +52,7 @@ class Batcher:
             self._interrupted = True
             for (topic, partition), batches in waiting.items():
                 for batch in batches:
-                    name = self._settings.name(topic)
-                    self._deliveries.append(await self.producer.send_batch(batch, name, partition=partition))
+                    self._deliveries.append(await self._queue(batch, topic, partition))
             self._interrupted = False
 
     async def confirm(self) -> None:
@@ -56,3 +61,11 @@ class Batcher:
         deliveries = self._deliveries[:]
         await asyncio.gather(*deliveries)
         del self._deliveries[: len(deliveries)]  # not before: a failure must fail every later call
+
+    async def _queue(self, batch: Any, topic: str, partition: int) -> Any:
+        while True:
+            try:
+                return await self.producer.send_batch(batch, self._settings.name(topic), partition=partition)
+            except KafkaTimeoutError:  # no room came free, so it was not queued
+                if not self._idempotent:
+                    raise

@@ -15,7 +15,7 @@ Record = tuple[bytes, bytes]
 Partitioner = Callable[[bytes, int], int]
 """A key's partition, given how many there are."""
 
-PATIENCE_SECONDS = 60  # an idempotent producer would retry for ever
+PATIENCE_SECONDS = 60  # outlasts a broker's restart
 _UNCONFIRMED = 20_000
 
 
@@ -38,6 +38,8 @@ async def _send(settings: Settings, topic: str, records: Iterable[Record], parti
             batcher.add(topic, partition_of(key, partitions), key, value)
             if sent % _UNCONFIRMED == 0:
                 await asyncio.wait_for(batcher.confirm(), PATIENCE_SECONDS)
+            elif sent % 256 == 0:
+                await asyncio.sleep(0)  # Ctrl-C arrives as a cancellation
         await asyncio.wait_for(batcher.confirm(), PATIENCE_SECONDS)
     finally:  # while Kafka is down, stopping hangs or raises, and would hide the cause
         await asyncio.gather(asyncio.wait_for(batcher.producer.stop(), 2), return_exceptions=True)
