@@ -1,6 +1,7 @@
 import csv
 import re
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 from hypothesis import given
@@ -77,7 +78,8 @@ def test_the_page_names_no_student_loads_nothing_and_keeps_ids_as_text(new_page)
 def test_without_a_log_it_reads_the_training_topic_less_repeats_and_erased_students(settings, run):
     assert "Nothing to show yet" in run("report", settings=settings).stdout
     found = jumps(range(7), 9, 2)
-    replay(settings, found + found)
+    with ThreadPoolExecutor() as threads:  # Playwright may hold this thread's event loop
+        threads.submit(replay, settings, found + found).result()
     record_erasure(settings, "pupil-0")
     assert "6 students made 6 jump-backs" in run("report", settings=settings).stdout
 
